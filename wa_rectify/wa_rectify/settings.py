@@ -1,0 +1,50 @@
+"""A setting is declared once. Keyword arguments, command options and ROS parameters all come from here."""
+
+from __future__ import annotations
+
+from difflib import get_close_matches
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from wa_rectify.errors import InputError
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class Settings(BaseModel):
+    """Values that a person types, so a misspelt name is an error and not a silent default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_misspelt_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                nearest = get_close_matches(str(key), cls.model_fields, n=1)
+                hint = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(cls.model_fields)}"
+                raise ValueError(f"unknown name {key!r}; {hint}")
+        return values
+
+
+def validated(model: type[_Model], values: object, source: str) -> _Model:
+    """`values` as a `model`, or an InputError that names `source` and each value at fault."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        faults = [
+            ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
+            for fault in error.errors()[:3]
+        ]
+        raise InputError(f"{source}: {'; '.join(faults).rstrip('.')}.".replace("?.", "?")) from None
+
+
+class Correction(Settings):
+    """What a corrected image shows."""
+
+    keep: Literal["inside", "all"] = Field(
+        "inside",
+        description="inside: a pinhole image of the input's size, with no black edge. all: everything that "
+        "the lens sees, as a pinhole image, or as an ideal fisheye if the lens is too wide for one.",
+    )
