@@ -1,0 +1,78 @@
+"""What the street is built from. Places are in metres: x right, y up from the ground, z forward."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from wa_rectify.arrays import Array
+
+Triple: TypeAlias = tuple[float, float, float]
+Span: TypeAlias = tuple[float, float]
+
+BALL: Triple = (1, 1, 1)
+POST: Triple = (1, 0, 1)
+DISC: Triple = (1, 1, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    colour: int
+    """0xRRGGBB."""
+    grain: float = 0.1
+    gloss: float = 0.0
+    tile_m: Span = (0, 0)
+    """The width and height of its bricks or slabs, if it has any."""
+    leafy: bool = False
+    decal: Array | None = None
+    """A premultiplied BGRA picture, stretched over each face."""
+
+
+@dataclass(frozen=True)
+class Solid:
+    """A box, cut by an ellipsoid. That one shape gives blocks, balls, posts and rounded things."""
+
+    centre: Triple
+    half_size: Triple
+    material: Material
+    rounding: Triple = (0, 0, 0)
+    """Where the box spans ±1, the solid is the part with rounding · (x², y², z²) ≤ 1."""
+    lean: Span = (0, 0)
+    """How far it shifts in x and z for each metre of height."""
+    swing: float = 0.0
+    """A limb's lean in x at full stride, about the height `joint_m`."""
+    joint_m: float = 0.0
+
+
+@dataclass(frozen=True)
+class Mover:
+    """Travels along x, and comes round again when it is `range_m` from the middle."""
+
+    solids: list[Solid]
+    start_m: float
+    speed_m_s: float
+    range_m: float
+
+
+def block(x: Span, y: Span, z: Span, material: Material, rounding: Triple = (0, 0, 0)) -> Solid:
+    centre = (x[0] + x[1]) / 2, (y[0] + y[1]) / 2, (z[0] + z[1]) / 2
+    half_size = abs(x[1] - x[0]) / 2, abs(y[1] - y[0]) / 2, abs(z[1] - z[0]) / 2
+    return Solid(centre, half_size, material, rounding)
+
+
+def placed(solids: list[Solid], x: float, z: float, turns: int = 0, y: float = 0.0) -> list[Solid]:
+    """A thing built at the origin, moved to x, z. Its front, -z, faces -x after one quarter turn."""
+    for _ in range(turns % 4):
+        solids = [_turned(solid) for solid in solids]
+    return [replace(s, centre=(s.centre[0] + x, s.centre[1] + y, s.centre[2] + z)) for s in solids]
+
+
+def _turned(solid: Solid) -> Solid:
+    x, y, z = solid.centre
+    return replace(
+        solid,
+        centre=(z, y, -x),
+        half_size=solid.half_size[::-1],
+        rounding=solid.rounding[::-1],
+        lean=(solid.lean[1], -solid.lean[0]),
+    )

@@ -1,0 +1,136 @@
+"""The plan: the rig stands in a square, and looks across a road and up a side street."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import cycle
+from math import hypot
+from random import Random
+
+from wa_stitch.demo import buildings, props
+from wa_stitch.demo.scene import Scene, Traffic, pack
+from wa_stitch.demo.solids import POST, Material, Mover, Solid, block, placed
+
+_NEAR_KERB_M, _FAR_KERB_M, _FRONTS_M, _BEHIND_M = 6.0, 12.6, 16.0, -15.0
+_ROAD_LEVEL_M = -0.1
+_FAR_M = 400.0
+_SHOPS = (
+    "BAKERY BOOKS CAFE FLOWERS CINEMA GROCER HOTEL MUSIC CYCLES TAILOR OPTICS GELATO CAMERAS TOYS DELI MAPS"
+)
+_CARS = [0xC62F2A, 0xE9B52F, 0x2C62A8, 0xE8E8E4, 0x2F8A78, 0x8C949C]
+
+
+@dataclass(frozen=True)
+class Street:
+    scene: Scene
+    traffic: Traffic
+
+
+@lru_cache(maxsize=4)
+def build_street(seed: int) -> Street:
+    random = Random(seed)
+    side_x = random.uniform(-3, 3)
+    solids = _ground(random, side_x) + _houses(random, side_x) + _furniture(random, side_x)
+    return Street(pack(solids), Traffic(_movers(random)))
+
+
+def _ground(random: Random, side_x: float) -> list[Solid]:
+    paving = Material(0xBFB3A0, grain=0.14, tile_m=(random.uniform(0.6, 0.9), random.uniform(0.4, 0.55)))
+    kerb, paint = Material(0xCFCCC4, grain=0.2, tile_m=(1.1, 5)), Material(0xE6E4DA, grain=0.2)
+    everywhere, raised, painted = (-_FAR_M, _FAR_M), (-0.2, 0.002), (-0.2, _ROAD_LEVEL_M + 0.002)
+    solids = [
+        block(everywhere, (-1, _ROAD_LEVEL_M), everywhere, Material(0x67676B, grain=0.2)),
+        block(everywhere, (-0.2, 0), (-_FAR_M, _NEAR_KERB_M - 0.25), paving),
+        block(everywhere, raised, (_NEAR_KERB_M - 0.25, _NEAR_KERB_M), kerb),
+    ]
+    for sign in (-1, 1):
+        corner = side_x + 3.4 * sign
+        solids += [
+            block((corner, sign * _FAR_M), (-0.2, 0), (_FAR_KERB_M, _FAR_M), paving),
+            block((corner, sign * _FAR_M), raised, (_FAR_KERB_M - 0.25, _FAR_KERB_M), kerb),
+            block((corner, corner - 0.25 * sign), raised, (_FAR_KERB_M - 0.25, _FAR_M), kerb),
+        ]
+    middle, crossing = (_NEAR_KERB_M + _FAR_KERB_M) / 2, side_x - 7
+    for x in range(-80, 80, 4):
+        if abs(x + 1 - crossing) > 3:
+            solids.append(block((x, x + 2), painted, (middle - 0.07, middle + 0.07), paint))
+    for z in range(15, 64, 4):
+        solids.append(block((side_x - 0.07, side_x + 0.07), painted, (z, z + 2), paint))
+    for stripe in range(6):
+        z = _NEAR_KERB_M + 0.45 + stripe
+        solids.append(block((crossing - 1.6, crossing + 1.6), painted, (z, z + 0.5), paint))
+    for z in (_NEAR_KERB_M + 0.25, _FAR_KERB_M - 0.6):
+        solids.append(block(everywhere, painted, (z, z + 0.09), Material(0xDDB84A, grain=0.3)))
+    for _ in range(5):
+        centre = random.uniform(-9, 9), 0.0, random.uniform(-5, 5)
+        solids.append(Solid(centre, (0.33, 0.003, 0.33), Material(0x66605A, 0.4, tile_m=(0.11, 0.11)), POST))
+    return solids
+
+
+def _houses(random: Random, side_x: float) -> list[Solid]:
+    names = cycle(random.sample(_SHOPS.split(), len(_SHOPS.split())))
+    walls = cycle(random.sample(buildings.WALLS, len(buildings.WALLS)))
+    solids = placed(buildings.clock_tower(), side_x + random.uniform(-1, 1), 72)
+    # Each row's first corner, its direction, its length, and the quarter turns that make it face the street.
+    rows = [
+        ((side_x - 6, _FRONTS_M), (-1, 0), 90, 0),
+        ((side_x + 6, _FRONTS_M), (1, 0), 90, 0),
+        ((side_x - 5.9, _FRONTS_M + 0.3), (0, 1), 42, 3),
+        ((side_x + 5.9, _FRONTS_M + 0.3), (0, 1), 42, 1),
+        ((side_x - 16, 78), (1, 0), 30, 0),
+        ((-34, _BEHIND_M), (1, 0), 68, 2),
+        ((-34, _BEHIND_M), (0, 1), 12, 3),
+        ((34, _BEHIND_M), (0, 1), 12, 1),
+    ]
+    for (x0, z0), (dx, dz), length, turns in rows:
+        done = 0.0
+        while done < length:
+            width = random.uniform(6.5, 9)
+            x, z = x0 + dx * (done + width / 2), z0 + dz * (done + width / 2)
+            house = buildings.house(random, width, 6, next(walls), next(names), hypot(x, z))
+            solids += placed(house, x, z, turns)
+            done += width
+    return solids
+
+
+def _furniture(random: Random, side_x: float) -> list[Solid]:
+    solids = []
+    for sign in (-1, 1):
+        for x in (15, 29, 43, 60):
+            solids += placed(props.tree(random, 20 if x < 30 else 8), side_x + sign * x, _FAR_KERB_M + 0.9)
+        for x in (11, 22, 36, 52):
+            solids += placed(props.tree(random, 26 if x < 30 else 8), sign * (x + random.random()), 4.6)
+        for z in (30, 44, 58):
+            solids += placed(props.tree(random, 8), side_x + sign * 4.2, z + random.uniform(-4, 4))
+        for x in (4.4, 22, 36):
+            solids += placed(props.lamp(), side_x + sign * x, _FAR_KERB_M + 0.5)
+        for x in range(2, 10, 2):
+            solids += placed(props.bollard(), sign * (x - 0.6), _NEAR_KERB_M - 0.45)
+        solids += placed(props.lamp(), sign * random.uniform(6, 8), 5.2)
+        solids += placed(props.bench(), sign * random.uniform(4.5, 6), 1.0, turns=sign)
+        solids += placed(props.planter(random), sign * random.uniform(3.6, 5), 2.7)
+        solids += placed(props.hoarding(random), sign * random.uniform(7.5, 9), random.uniform(-0.5, 2), sign)
+        solids += placed(props.hoarding(random), side_x + sign * random.uniform(7, 12), _FAR_KERB_M + 0.7)
+        for z in (21, 35):
+            parked = props.car(random.choice(_CARS))
+            solids += placed(parked, side_x + 2.2 * sign, z + random.uniform(-2, 4), -sign, _ROAD_LEVEL_M)
+    return solids
+
+
+def _movers(random: Random) -> list[Mover]:
+    movers = []
+    colours = iter(random.sample(_CARS, len(_CARS)))
+    for z, speed, starts in [(7.8, 6.0, (-9, -55, 37)), (10.9, -7.0, (11, 52, -38))]:
+        for start in starts:
+            car = placed(props.car(next(colours)), 0, z, 0 if speed > 0 else 2, _ROAD_LEVEL_M)
+            movers.append(Mover(car, start, speed, 70))
+    walks = [(3.6, 1.2, -2.6, 14), (4.3, -1.1, 6.5, 10)]
+    walks += [
+        (random.uniform(14.3, 15), (-1) ** i * random.uniform(1, 1.4), 9 * i - 30, 35) for i in range(8)
+    ]
+    for z, speed, start_m, range_m in walks:
+        movers.append(
+            Mover(placed(props.person(random), 0, z, 0 if speed > 0 else 2), start_m, speed, range_m)
+        )
+    return movers
