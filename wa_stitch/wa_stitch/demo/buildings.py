@@ -11,8 +11,9 @@ from wa_stitch.demo.solids import BALL, POST, Material, Solid, block
 
 _STONE = Material(0xE4DCCB, grain=0.14)
 _IRON = Material(0x2A2E33, grain=0)
+_RAILS = [0.19 * i - 0.77 for i in range(9)]
 _ROOFS = [Material(colour, grain=0.2, tile_m=(0.3, 0.22)) for colour in (0xA5573A, 0x565D6B, 0x8E4B38)]
-_FLOWERS = [Material(colour, leafy=True) for colour in (0x4F8A35, 0xD9486A, 0x5E9440, 0xE2603C)]
+_FLOWERS = [Material(colour, leaf_m=0.08) for colour in (0x4F8A35, 0xD9486A, 0x5E9440, 0xE2603C)]
 WALLS = [
     *(
         Material(colour, grain=0.13)
@@ -27,7 +28,7 @@ def house(
     random: Random, width: float, depth: float, wall: Material, name: str, distance_m: float
 ) -> list[Solid]:
     """Far houses get coarser paint and no small parts."""
-    storeys = random.choice([1, 2, 2, 2, 3, 3])
+    storeys = 2 if distance_m < 21 else random.choice([1, 2, 2, 3, 3])
     height = SHOP_HEIGHT_M + storeys * STOREY_M + 0.4
     x = -width / 2, width / 2
     sheet = Sheet(width, height, min(max(1400 / distance_m, 16), 64))
@@ -55,26 +56,37 @@ def house(
     return [block(x, (0, height), (0, 0.02), replace(wall, decal=sheet.pixels)), *solids]
 
 
-def clock_tower() -> list[Solid]:
-    stone = Material(0xD9C39C, tile_m=(1.2, 0.6), decal=decals.clock_tower(6, 27))
-    copper = Material(0x5FA391)
+def clock_tower(random: Random) -> list[Solid]:
+    half, height = random.uniform(2.6, 3.6), random.uniform(24, 32)
+    stone = replace(random.choice(WALLS[6:]), decal=decals.clock_tower(random, 2 * half, height))
+    dome = Material(random.choice([0x5FA391, 0xC9A03C, 0x565D6B]))
+    walls, ledges = (-half, half), (-half - 0.3, half + 0.3)
     return [
-        block((-3, 3), (0, 27), (-3, 3), stone),
-        *(block((-3.3, 3.3), (y, y + 0.5), (-3.3, 3.3), _STONE) for y in (13, 20.5, 27)),
-        Solid((0, 27.5, 0), (2.8, 4.5, 2.8), copper, BALL),
-        Solid((0, 32, 0), (0.4, 4.5, 0.4), copper, BALL),
+        block(walls, (0, height), walls, stone),
+        *(block(ledges, (height - drop, height - drop + 0.5), ledges, _STONE) for drop in (0, 6.5)),
+        Solid((0, height, 0), (half - 0.2, random.uniform(3.5, 6), half - 0.2), dome, BALL),
+        Solid((0, height + 5, 0), (0.4, 4.5, 0.4), dome, BALL),
     ]
 
 
 def _roof(random: Random, width: float, eaves: float, wall: Material) -> list[Solid]:
-    rise, chimney = random.uniform(1.6, 2.6), random.uniform(-0.4, 0.4) * width
-    half_size = width / 2 - 0.01, rise / 2, 1.6
+    rise, chimney = random.uniform(2, 3), random.uniform(-0.25, 0.25) * width
+    tiles = random.choice(_ROOFS)
     solids = [
-        Solid((0, eaves + rise / 2, 1.4 + 0.3 * rise), half_size, random.choice(_ROOFS), lean=(0, 0.6)),
-        block((chimney - 0.45, chimney + 0.45), (eaves, eaves + rise + 1.3), (1.3, 1.9), wall),
+        # Two slabs lean together at the ridge.
+        *(
+            Solid(
+                (0, eaves + rise / 2, 3 - 1.05 * side),
+                (width / 2 - 0.01 * side, rise / 2, 0.98),
+                tiles,
+                lean=(0, 2.1 * side / rise),
+            )
+            for side in (-1, 1)
+        ),
+        block((chimney - 0.45, chimney + 0.45), (eaves, eaves + rise + 0.7), (1.3, 1.9), wall),
     ]
     for x in (chimney - 0.2, chimney + 0.2):
-        solids.append(Solid((x, eaves + rise + 1.5, 1.5), (0.11, 0.25, 0.11), _ROOFS[0], POST))
+        solids.append(Solid((x, eaves + rise + 0.9, 1.5), (0.11, 0.25, 0.11), _ROOFS[0], POST))
     return solids
 
 
@@ -102,6 +114,3 @@ def _awning(width: float, colour: int) -> list[Solid]:
         Solid((0, 2.68, -0.5), (width / 2, 0.27, 0.02), cloth, lean=(0, 1.85)),
         block((-width / 2, width / 2), (2.23, 2.41), (-1.02, -1), cloth),
     ]
-
-
-_RAILS = [0.19 * i - 0.77 for i in range(9)]

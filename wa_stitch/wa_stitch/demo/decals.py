@@ -121,16 +121,17 @@ def poster(random: Random, title: str) -> Array:
     return sheet.pixels
 
 
-def clock_tower(width: float, height: float) -> Array:
+def clock_tower(random: Random, width: float, height: float) -> Array:
     sheet = Sheet(width, height, 24)
     x, y = width / 2, height - 3
     sheet.disc(x, y, 2.1, 0x4A4038)
     sheet.disc(x, y, 1.85, CREAM)
     for hour in np.arange(12) * np.pi / 6:
         sheet.disc(x + 1.55 * np.sin(hour), y + 1.55 * np.cos(hour), 0.12, 0x22262E)
-    sheet.line((x, y), (x - 0.85, y + 0.55), 0.2, 0x22262E)
-    sheet.line((x, y), (x + 1.2, y + 0.75), 0.14, 0x22262E)
-    for sill in np.arange(3, height - 9, 6.0):
+    for length in (1.0, 1.4):
+        angle = random.uniform(0, 2 * np.pi)
+        sheet.line((x, y), (x + length * np.sin(angle), y + length * np.cos(angle)), 0.2 / length, 0x22262E)
+    for sill in np.arange(3, height - 10, random.uniform(4.5, 7)):
         for middle in (x - 1, x + 1):
             sheet.fill((middle - 0.5, middle + 0.5), (sill, sill + 2.8), 0x33353D)
             sheet.disc(middle, sill + 2.8, 0.5, 0x33353D)

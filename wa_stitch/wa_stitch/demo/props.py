@@ -29,10 +29,10 @@ def tree(random: Random, clumps: int) -> list[Solid]:
     for _ in range(clumps):
         x, y, z = (random.gauss(0, 1) for _ in range(3))
         out, size = (
-            random.uniform(0.7, 1.5) / (x * x + y * y + z * z) ** 0.5,
-            random.uniform(1.5, 2.4) / clumps**0.33,
+            random.uniform(0.8, 1.75) / (x * x + y * y + z * z) ** 0.5,
+            random.uniform(1.3, 2.4) / clumps**0.33,
         )
-        leaves = Material(green + random.randint(-12, 16) * 0x010100, leafy=True)
+        leaves = Material(green + random.randint(-12, 16) * 0x010100, leaf_m=0.15)
         solids.append(Solid((x * out, height + y * out, z * out), (size, 0.8 * size, size), leaves, BALL))
     return solids
 
@@ -69,7 +69,7 @@ def planter(random: Random) -> list[Solid]:
         block((-0.8, 0.8), (0, 0.42), (-0.35, 0.35), Material(0xB8674A, grain=0.25, tile_m=(0.24, 0.085)))
     ]
     for i in range(7):
-        leaves = Material(random.choice([0xD9486A, 0xE9B83A]) if i % 3 == 1 else 0x4F8739, leafy=True)
+        leaves = Material(random.choice([0xD9486A, 0xE9B83A]) if i % 3 == 1 else 0x4F8739, leaf_m=0.045)
         size = random.uniform(0.25, 0.34)
         solids.append(Solid((0.2 * i - 0.6, 0.55, random.uniform(-0.1, 0.1)), (size,) * 3, leaves, BALL))
     return solids
@@ -84,19 +84,28 @@ def hoarding(random: Random) -> list[Solid]:
     ]
 
 
+def bunting(random: Random, width: float) -> list[Solid]:
+    solids = []
+    for step in range(-13, 14):
+        x, y = step * width / 27, 6.3 + (step / 13) ** 2
+        cloth = Material(random.choice(decals.BRIGHT), grain=0)
+        solids.append(Solid((x, y, 0), (0.16, 0.2, 0.005), cloth, (0.9, 0.4, 0)))
+    return solids
+
+
 def car(colour: int) -> list[Solid]:
     paint = Material(colour, grain=0, gloss=0.5)
     solids = [
-        Solid((0, 0.58, 0), (2.1, 0.36, 0.85), paint, (0.8, 0.42, 0.3)),
-        Solid((-0.3, 0.86, 0), (1.5, 0.55, 0.76), _GLASS, (1, 0.62, 0.42)),
-        Solid((-0.3, 1.39, 0), (0.92, 0.055, 0.68), paint, (0.8, 0.4, 0.4)),
-        block((-1.7, 1.7), (0.16, 0.3), (-0.75, 0.75), _RUBBER),
+        Solid((0, 0.56, 0), (2.0, 0.34, 0.84), paint, (0.62, 0.36, 0.36)),
+        Solid((-0.3, 0.9, 0), (1.42, 0.52, 0.76), _GLASS, (1, 0.55, 0.4)),
+        Solid((-0.3, 1.41, 0), (0.98, 0.05, 0.74), paint, (0.85, 0.3, 0.4)),
+        block((-2.02, 2.02), (0.2, 0.4), (-0.7, 0.7), _RUBBER, (0.7, 0.2, 0.4)),
     ]
     for side in (-1, 1):
         solids += [
-            Solid((-0.3, 1.14, 0.73 * side), (0.05, 0.24, 0.04), paint, lean=(0, -0.15 * side)),
-            Solid((1.9, 0.68, 0.55 * side), (0.14, 0.07, 0.2), Material(0xFFF6DC, grain=0), BALL),
-            Solid((-1.9, 0.7, 0.55 * side), (0.13, 0.07, 0.2), Material(0xC81E1E, grain=0), BALL),
+            Solid((-0.3, 1.14, 0.74 * side), (0.05, 0.26, 0.04), paint),
+            Solid((1.92, 0.66, 0.5 * side), (0.14, 0.07, 0.2), Material(0xFFF6DC, grain=0), BALL),
+            Solid((-1.92, 0.68, 0.5 * side), (0.13, 0.07, 0.2), Material(0xC81E1E, grain=0), BALL),
         ]
         for x in (-1.25, 1.25):
             solids.append(Solid((x, 0.33, 0.76 * side), (0.33, 0.33, 0.11), _RUBBER, DISC))
@@ -118,17 +127,18 @@ def person(random: Random) -> list[Solid]:
         Solid((0.015, 1.63, 0), (0.1, 0.12, 0.085), skin, BALL),
         Solid((-0.015, 1.665, 0), (0.11, 0.105, 0.095), hair, BALL),
         Solid((0, 1.5, 0), (0.045, 0.05, 0.045), skin, POST),
-        Solid((0, 1.17, 0), (0.135, 0.31, 0.21), coat, (0.95, 0.45, 0.9)),
+        Solid((0, 1.14, 0), (0.135, 0.29, 0.19), coat, (0.95, 0.3, 0.9)),
+        Solid((0, 1.39, 0), (0.115, 0.11, 0.27), coat, BALL),
     ]
     for side in (-1, 1):
         leg = Solid(
             (0, 0.5, 0.09 * side), (0.085, 0.44, 0.085), trousers, _LIMB, swing=0.33 * side, joint_m=0.92
         )
         arm = Solid(
-            (0, 1.17, 0.24 * side), (0.052, 0.26, 0.052), coat, _LIMB, swing=-0.35 * side, joint_m=1.42
+            (0, 1.17, 0.225 * side), (0.052, 0.26, 0.052), coat, _LIMB, swing=-0.35 * side, joint_m=1.42
         )
         shoe = replace(leg, centre=(0.04, 0.045, 0.09 * side), half_size=(0.14, 0.05, 0.06), material=_RUBBER)
-        hand = replace(arm, centre=(0, 0.86, 0.24 * side), half_size=(0.04, 0.06, 0.035), material=skin)
+        hand = replace(arm, centre=(0, 0.86, 0.225 * side), half_size=(0.04, 0.06, 0.035), material=skin)
         solids += [leg, arm, replace(shoe, rounding=BALL), hand]
     if random.random() < 0.5:
         bag = Material(random.choice(decals.BOLD), grain=0)

@@ -14,7 +14,7 @@ from wa_stitch.demo.solids import Mover, Solid
 _VECTORS = [("centre", 3), ("half_size", 3), ("rounding", 3), ("lean", 2), ("colour", 3), ("tile_m", 2)]
 _SOLID = np.dtype(
     [(name, float, length) for name, length in _VECTORS]
-    + [("grain", float), ("gloss", float), ("leafy", np.int64), ("decal", np.int64)]
+    + [("grain", float), ("gloss", float), ("leaf_m", float), ("decal", np.int64)]
 )
 _DECAL_LEVELS = 7
 _LEAF_SOLIDS = 4
@@ -30,12 +30,14 @@ class Scene(NamedTuple):
     texels: Array
     decals: Array
     """For each decal, at each halving of its size: first texel, width and height."""
+    noise_shift: float = 0.0
+    """Moves the clouds and the stains, so that two streets share none."""
 
 
-def pack(solids: Sequence[Solid]) -> Scene:
+def pack(solids: Sequence[Solid], noise_shift: float) -> Scene:
     records, texels, decals = _records(solids)
     boxes, links = _tree(_bounds(records), [np.arange(len(solids))])
-    return Scene(records, boxes, links, texels, decals)
+    return Scene(records, boxes, links, texels, decals, noise_shift)
 
 
 class Traffic:
@@ -81,7 +83,7 @@ def _records(solids: Sequence[Solid]) -> tuple[Array, Array, Array]:
         decal = -1 if paint.decal is None else len(pictures) - 1
         bgr = [(paint.colour >> shift & 255) / 255 for shift in (0, 8, 16)]
         shape = solid.centre, solid.half_size, solid.rounding, solid.lean
-        rows.append((*shape, bgr, paint.tile_m, paint.grain, paint.gloss, paint.leafy, decal))
+        rows.append((*shape, bgr, paint.tile_m, paint.grain, paint.gloss, paint.leaf_m, decal))
     return np.array(rows, _SOLID), *_pyramids(pictures)
 
 

@@ -23,7 +23,8 @@ class Material:
     gloss: float = 0.0
     tile_m: Span = (0, 0)
     """The width and height of its bricks or slabs, if it has any."""
-    leafy: bool = False
+    leaf_m: float = 0.0
+    """The size of its leaves, if it is foliage that light gets through."""
     decal: Array | None = None
     """A premultiplied BGRA picture, stretched over each face."""
 

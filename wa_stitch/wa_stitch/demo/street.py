@@ -18,7 +18,7 @@ _FAR_M = 400.0
 _SHOPS = (
     "BAKERY BOOKS CAFE FLOWERS CINEMA GROCER HOTEL MUSIC CYCLES TAILOR OPTICS GELATO CAMERAS TOYS DELI MAPS"
 )
-_CARS = [0xC62F2A, 0xE9B52F, 0x2C62A8, 0xE8E8E4, 0x2F8A78, 0x8C949C]
+_CARS = [0xC62F2A, 0xE8E8E4, 0x2C62A8, 0xE9B52F, 0x2F8A78, 0x8C949C]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def build_street(seed: int) -> Street:
     random = Random(seed)
     side_x = random.uniform(-3, 3)
     solids = _ground(random, side_x) + _houses(random, side_x) + _furniture(random, side_x)
-    return Street(pack(solids), Traffic(_movers(random)))
+    return Street(pack(solids, noise_shift=random.uniform(0, 1000)), Traffic(_movers(random, side_x)))
 
 
 def _ground(random: Random, side_x: float) -> list[Solid]:
@@ -40,7 +40,7 @@ def _ground(random: Random, side_x: float) -> list[Solid]:
     kerb, paint = Material(0xCFCCC4, grain=0.2, tile_m=(1.1, 5)), Material(0xE6E4DA, grain=0.2)
     everywhere, raised, painted = (-_FAR_M, _FAR_M), (-0.2, 0.002), (-0.2, _ROAD_LEVEL_M + 0.002)
     solids = [
-        block(everywhere, (-1, _ROAD_LEVEL_M), everywhere, Material(0x67676B, grain=0.2)),
+        block(everywhere, (-1, _ROAD_LEVEL_M), everywhere, Material(0x6E6D70, grain=0.2)),
         block(everywhere, (-0.2, 0), (-_FAR_M, _NEAR_KERB_M - 0.25), paving),
         block(everywhere, raised, (_NEAR_KERB_M - 0.25, _NEAR_KERB_M), kerb),
     ]
@@ -60,10 +60,8 @@ def _ground(random: Random, side_x: float) -> list[Solid]:
     for stripe in range(6):
         z = _NEAR_KERB_M + 0.45 + stripe
         solids.append(block((crossing - 1.6, crossing + 1.6), painted, (z, z + 0.5), paint))
-    for z in (_NEAR_KERB_M + 0.25, _FAR_KERB_M - 0.6):
-        solids.append(block(everywhere, painted, (z, z + 0.09), Material(0xDDB84A, grain=0.3)))
-    for _ in range(5):
-        centre = random.uniform(-9, 9), 0.0, random.uniform(-5, 5)
+    for x in (-6, 1.5):
+        centre = x + random.uniform(-1, 1), 0.0, random.uniform(2.5, 4.5)
         solids.append(Solid(centre, (0.33, 0.003, 0.33), Material(0x66605A, 0.4, tile_m=(0.11, 0.11)), POST))
     return solids
 
@@ -71,7 +69,7 @@ def _ground(random: Random, side_x: float) -> list[Solid]:
 def _houses(random: Random, side_x: float) -> list[Solid]:
     names = cycle(random.sample(_SHOPS.split(), len(_SHOPS.split())))
     walls = cycle(random.sample(buildings.WALLS, len(buildings.WALLS)))
-    solids = placed(buildings.clock_tower(), side_x + random.uniform(-1, 1), 72)
+    solids = placed(buildings.clock_tower(random), side_x + random.uniform(-1, 1), 72)
     # Each row's first corner, its direction, its length, and the quarter turns that make it face the street.
     rows = [
         ((side_x - 6, _FRONTS_M), (-1, 0), 90, 0),
@@ -79,6 +77,8 @@ def _houses(random: Random, side_x: float) -> list[Solid]:
         ((side_x - 5.9, _FRONTS_M + 0.3), (0, 1), 42, 3),
         ((side_x + 5.9, _FRONTS_M + 0.3), (0, 1), 42, 1),
         ((side_x - 16, 78), (1, 0), 30, 0),
+        ((-100, -12), (0, 1), 28, 3),
+        ((100, -12), (0, 1), 28, 1),
         ((-34, _BEHIND_M), (1, 0), 68, 2),
         ((-34, _BEHIND_M), (0, 1), 12, 3),
         ((34, _BEHIND_M), (0, 1), 12, 1),
@@ -95,37 +95,37 @@ def _houses(random: Random, side_x: float) -> list[Solid]:
 
 
 def _furniture(random: Random, side_x: float) -> list[Solid]:
-    solids = []
+    solids = [flag for z in (18, 27) for flag in placed(props.bunting(random, 11.8), side_x, z)]
     for sign in (-1, 1):
         for x in (15, 29, 43, 60):
             solids += placed(props.tree(random, 20 if x < 30 else 8), side_x + sign * x, _FAR_KERB_M + 0.9)
         for x in (11, 22, 36, 52):
-            solids += placed(props.tree(random, 26 if x < 30 else 8), sign * (x + random.random()), 4.6)
+            solids += placed(props.tree(random, 26 if x < 30 else 8), sign * (x + random.uniform(0, 2)), 4.6)
         for z in (30, 44, 58):
             solids += placed(props.tree(random, 8), side_x + sign * 4.2, z + random.uniform(-4, 4))
         for x in (4.4, 22, 36):
             solids += placed(props.lamp(), side_x + sign * x, _FAR_KERB_M + 0.5)
         for x in range(2, 10, 2):
-            solids += placed(props.bollard(), sign * (x - 0.6), _NEAR_KERB_M - 0.45)
+            solids += placed(props.bollard(), sign * (x - 0.6) + side_x / 3, _NEAR_KERB_M - 0.45)
         solids += placed(props.lamp(), sign * random.uniform(6, 8), 5.2)
-        solids += placed(props.bench(), sign * random.uniform(4.5, 6), 1.0, turns=sign)
-        solids += placed(props.planter(random), sign * random.uniform(3.6, 5), 2.7)
-        solids += placed(props.hoarding(random), sign * random.uniform(7.5, 9), random.uniform(-0.5, 2), sign)
+        solids += placed(props.bench(), sign * random.uniform(5.5, 6.5), 0.8, turns=sign)
+        solids += placed(props.planter(random), sign * random.uniform(3.6, 5), 2.3)
+        solids += placed(props.hoarding(random), sign * random.uniform(10, 13), random.uniform(1, 2.5), sign)
         solids += placed(props.hoarding(random), side_x + sign * random.uniform(7, 12), _FAR_KERB_M + 0.7)
-        for z in (21, 35):
-            parked = props.car(random.choice(_CARS))
+        for z, colour in zip((21, 35), random.sample(_CARS, 2), strict=True):
+            parked = props.car(colour)
             solids += placed(parked, side_x + 2.2 * sign, z + random.uniform(-2, 4), -sign, _ROAD_LEVEL_M)
     return solids
 
 
-def _movers(random: Random) -> list[Mover]:
+def _movers(random: Random, side_x: float) -> list[Mover]:
     movers = []
-    colours = iter(random.sample(_CARS, len(_CARS)))
-    for z, speed, starts in [(7.8, 6.0, (-9, -55, 37)), (10.9, -7.0, (11, 52, -38))]:
+    colours = iter(_CARS)
+    for z, speed, starts in [(7.8, 6.0, (-7, -55, 37)), (10.9, -7.0, (8, 52, -38))]:
         for start in starts:
             car = placed(props.car(next(colours)), 0, z, 0 if speed > 0 else 2, _ROAD_LEVEL_M)
-            movers.append(Mover(car, start, speed, 70))
-    walks = [(3.6, 1.2, -2.6, 14), (4.3, -1.1, 6.5, 10)]
+            movers.append(Mover(car, side_x + start, speed, 70))
+    walks = [(3.6, 1.2, -5.2, 12), (4.3, -1.1, 2.8, 10)]
     walks += [
         (random.uniform(14.3, 15), (-1) ** i * random.uniform(1, 1.4), 9 * i - 30, 35) for i in range(8)
     ]

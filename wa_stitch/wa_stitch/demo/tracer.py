@@ -15,14 +15,13 @@ from wa_stitch.demo.scene import Scene
 from wa_stitch.demo.solids import Triple
 
 TILE_PX = 16
-_TO_SUN = (-0.6, 0.64, -0.48)
-_SUNLIGHT = (0.72, 0.98, 1.2)
-_SKYLIGHT = (0.46, 0.35, 0.28)
-_BOUNCED_LIGHT = (0.2, 0.23, 0.26)
+_TO_SUN = (-0.64, 0.6, -0.48)
+_SUNLIGHT = (0.8, 1.08, 1.35)
+_SKYLIGHT = (0.38, 0.27, 0.2)
+_BOUNCED_LIGHT = (0.22, 0.27, 0.32)
 _HORIZON = (0.95, 0.88, 0.8)
 _ZENITH = (0.8, 0.47, 0.2)
-_HAZE_M = 420.0
-_LEAVES_PER_M = 6.5
+_HAZE_M = 340.0
 _SUBPIXELS = ((-0.125, -0.375), (0.375, -0.125), (0.125, 0.375), (-0.375, 0.125))
 
 # Nothing here allocates, and counting references to the scene's arrays would cost more than the tracing.
@@ -60,7 +59,7 @@ def draw_still(
                 ray = _unit(_along(_along(ray, across, _SUBPIXELS[sample][0]), down, _SUBPIXELS[sample][1]))
             distance, solid = _cast(scene, 0, len(scene.links), origin, ray, inf)
             if solid < 0:
-                in_sun = in_shade = _sky(ray)
+                in_sun = in_shade = _sky(ray, scene.noise_shift)
             else:
                 in_sun, in_shade = _shade(scene, solid, scene, origin, ray, distance, pixel)
             lit, shaded = _along(lit, in_sun, 1 / count), _along(shaded, in_shade, 1 / count)
@@ -171,19 +170,19 @@ def _hit(solid: Any, origin: Triple, ray: Triple) -> float:
         near, far = max(near, (-b - root) / a), min(far, (root - b) / a)
     if near > far:
         return inf
-    if solid.leafy and (near < 0 or _leaf(_along(origin, ray, near)) < 0):
-        return far if far > 0.05 and _leaf(_along(origin, ray, far)) >= 0 else inf
+    if solid.leaf_m > 0 and (near < 0 or _leaf(solid, _along(origin, ray, near)) < 0):
+        return far if far > 0.05 and _leaf(solid, _along(origin, ray, far)) >= 0 else inf
     return near
 
 
 @_step
-def _leaf(point: Triple) -> float:
+def _leaf(solid: Any, point: Triple) -> float:
     """A number from 0 to 1 that is the same all over one leaf, or -1 between leaves."""
-    x, y, z = _scaled(point, _LEAVES_PER_M)
+    x, y, z = _scaled(point, 1 / solid.leaf_m)
     x, y, z = 0.8 * x + 0.6 * y, 0.8 * y - 0.6 * x + 0.3 * z, z + 0.4 * x
     offset = x - floor(x) - 0.5, y - floor(y) - 0.5, z - floor(z) - 0.5
     chance = _random(floor(x) + 57 * floor(z), floor(y))
-    return chance / 0.8 if chance < 0.8 and _dot(offset, offset) < 0.3 else -1.0
+    return chance / 0.7 if chance < 0.7 and _dot(offset, offset) < 0.3 else -1.0
 
 
 @_stage
@@ -200,9 +199,9 @@ def _shade(
     if abs(normal[1]) < 0.5:
         ambient = _scaled(ambient, min(0.75 + 0.12 * point[1], 1.1))
     sun = _dot(normal, _TO_SUN)
-    if solid.leafy:
+    if solid.leaf_m > 0:
         sun = max(0.35 + 0.6 * sun, 0.0)
-    start = _along(point, _TO_SUN, 0.35 if solid.leafy else 0.005)
+    start = _along(point, _TO_SUN, 0.005 + 2 * solid.leaf_m)
     if sun < 0 or _cast(scene, 0, len(scene.links), start, _TO_SUN, inf)[1] >= 0:
         sun = 0.0
     lit, shaded = _times(paint, _root(_along(ambient, _SUNLIGHT, sun))), _times(paint, _root(ambient))
@@ -233,11 +232,12 @@ def _normal(solid: Any, local: Triple) -> Triple:
 def _paint(scene: Scene, solid: Any, point: Triple, local: Triple, normal: Triple, blur_m: float) -> Triple:
     """The surface's own colour, without the detail that is finer than `blur_m`."""
     colour = _triple(solid.colour)
-    if solid.leafy:
-        leaf = _leaf(point)
+    if solid.leaf_m > 0:
+        leaf = _leaf(solid, point)
         return _times(colour, (0.8 + 0.2 * leaf, 0.75 + 0.5 * leaf, 0.6 + 0.8 * leaf))
     sideways = abs(normal[0]) > abs(normal[2])
     u, v = (point[0], point[2]) if abs(normal[1]) > 0.95 else (point[2] if sideways else point[0], point[1])
+    u += scene.noise_shift
     if solid.tile_m[0] > 0:
         colour = _times(colour, _tiles(u, v, solid.tile_m[0], solid.tile_m[1], blur_m))
     if solid.decal >= 0:
@@ -291,9 +291,9 @@ def _clear_sky(ray: Triple) -> Triple:
 
 
 @_stage
-def _sky(ray: Triple) -> Triple:
+def _sky(ray: Triple, noise_shift: float) -> Triple:
     reach = 1.9 / (abs(ray[1]) + 0.22)
-    u, v = ray[0] * reach + 11.3, ray[2] * reach + 4.1
+    u, v = ray[0] * reach + noise_shift, ray[2] * reach + 4.1
     density = _mottle(u, v, 0.008, 2.1, 0.52)
     shadow = _ramp(density - _mottle(u - 0.12, v - 0.16, 0.06, 2.1, 0.52) - 0.6 * density, -0.3, 0.05)
     cloud = _mix((0.88, 0.8, 0.77), (1.0, 1.02, 1.04), shadow)

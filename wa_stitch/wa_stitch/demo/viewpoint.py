@@ -14,7 +14,8 @@ from wa_stitch.demo.solids import Triple
 from wa_stitch.demo.street import Street
 
 RIG_HEIGHT_M = 2.3
-_EDGE_CONTRAST = 22
+_EDGE_CONTRAST = 16
+_SOFTNESS = np.array([0.08, 0.84, 0.08])
 _UPWARD = np.array([1.0, -1.0, 1.0])
 
 
@@ -35,15 +36,19 @@ class Viewpoint:
             grey, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
         )
         self._draw(np.flatnonzero(contrast > _EDGE_CONTRAST), smooth=True)
+        for colours in self._colours:
+            cv2.sepFilter2D(colours, -1, _SOFTNESS, _SOFTNESS, dst=colours)
 
     def picture(self, seconds: float) -> Image:
         movers, roots = self._street.traffic.at(seconds), self._street.traffic.roots
         picture, distances = self._colours[0].copy(), self._distances.copy()
         tracer.draw_shadows(movers, roots, self._origin, self._rays, distances, self._colours, picture)
         tracer.draw_movers(movers, roots, self._street.scene, self._origin, self._rays, distances, picture)
+        # Movers get one ray a pixel, so their jagged edges are softened instead.
+        moving = cv2.dilate((distances < self._distances).view(np.uint8), np.ones((3, 3), np.uint8))
+        picture = cv2.copyTo(cv2.GaussianBlur(picture, (3, 3), 0), moving, picture)
         picture[self._blind] = 0
-        softness = np.array([0.1, 0.8, 0.1])
-        return cv2.sepFilter2D(picture, -1, softness, softness)
+        return picture
 
     def _draw(self, pixels: Array, smooth: bool) -> None:
         def draw(part: Array) -> None:
