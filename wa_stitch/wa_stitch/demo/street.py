@@ -58,9 +58,9 @@ def _ground(random: Random, side_x: float) -> list[Solid]:
     for z in range(15, 64, 4):
         solids.append(block((side_x - 0.07, side_x + 0.07), painted, (z, z + 2), paint))
     for stripe in range(6):
-        z = _NEAR_KERB_M + 0.45 + stripe
-        solids.append(block((crossing - 1.6, crossing + 1.6), painted, (z, z + 0.5), paint))
-    for x in (-6, 1.5):
+        edge = _NEAR_KERB_M + 0.45 + stripe
+        solids.append(block((crossing - 1.6, crossing + 1.6), painted, (edge, edge + 0.5), paint))
+    for x in (-6, 2):
         centre = x + random.uniform(-1, 1), 0.0, random.uniform(2.5, 4.5)
         solids.append(Solid(centre, (0.33, 0.003, 0.33), Material(0x66605A, 0.4, tile_m=(0.11, 0.11)), POST))
     return solids
@@ -103,7 +103,7 @@ def _furniture(random: Random, side_x: float) -> list[Solid]:
             solids += placed(props.tree(random, 26 if x < 30 else 8), sign * (x + random.uniform(0, 2)), 4.6)
         for z in (30, 44, 58):
             solids += placed(props.tree(random, 8), side_x + sign * 4.2, z + random.uniform(-4, 4))
-        for x in (4.4, 22, 36):
+        for x in (5, 22, 36):
             solids += placed(props.lamp(), side_x + sign * x, _FAR_KERB_M + 0.5)
         for x in range(2, 10, 2):
             solids += placed(props.bollard(), sign * (x - 0.6) + side_x / 3, _NEAR_KERB_M - 0.45)

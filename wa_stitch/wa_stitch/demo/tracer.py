@@ -5,7 +5,7 @@ Vectors are tuples, which stay in registers. Colours are BGR from 0 to 1, with a
 
 from __future__ import annotations
 
-from math import copysign, floor, inf, log2, sqrt
+from math import copysign, floor, inf, log, sqrt
 from typing import Any
 
 from numba import njit
@@ -31,8 +31,9 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
 }
 _kernel = njit(cache=True, nogil=True, **_OPTIONS)
-_step = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
-_stage = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+_INNER: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
+_stage = njit(**_INNER)
+_step = njit(forceinline=True, **_INNER)
 
 
 @_kernel
@@ -243,7 +244,9 @@ def _paint(scene: Scene, solid: Any, point: Triple, local: Triple, normal: Tripl
     if solid.decal >= 0:
         across = 0.5 + (local[2] if sideways else -local[0]) * copysign(0.5, normal[0 if sideways else 2])
         levels = scene.decals[solid.decal]
-        level = min(log2(max(blur_m * levels[0, 2] / (2 * solid.half_size[1]), 1.0)), len(levels) - 1.001)
+        level = min(
+            log(max(blur_m * levels[0, 2] / (2 * solid.half_size[1]), 1.0)) / log(2), len(levels) - 1.001
+        )
         down, share = 0.5 - local[1] / 2, level - int(level)
         fine, fine_cover = _texel(scene.texels, levels[int(level)], across, down)
         coarse, coarse_cover = _texel(scene.texels, levels[int(level) + 1], across, down)

@@ -1,0 +1,56 @@
+"""The `wa-rectify` command. What is slow to import is imported late, so that help comes at once."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wa_rectify.commands.options import with_options
+from wa_rectify.commands.terminal import reporting_failures, say, working
+from wa_rectify.settings import Correction
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+@app.command(no_args_is_help=True)
+@reporting_failures
+@with_options("correction", Correction)
+def rectify(
+    source: Annotated[str, typer.Argument(metavar="INPUT", help="An image or a video.")],
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE", help="The image or video to write.")
+    ],
+    correction: Correction,
+    camera_info: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The lens, as ROS camera_info YAML. Without it, the lens is estimated."
+        ),
+    ] = None,
+    save_camera_info: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also write the input's lens, as ROS camera_info YAML.")
+    ] = None,
+) -> None:
+    """Straighten the pictures of a wide-angle camera, with or without its calibration."""
+    from wa_rectify import Rectifier, estimate_lens, load_lens, save_lens
+    from wa_rectify.commands.outputs import YAML_SUFFIXES, checked_output, checked_picture_output, convert
+    from wa_rectify.media.footage import Footage
+
+    footage = Footage([source])
+    path = checked_picture_output(output, footage, [camera_info])
+    lens_path = save_camera_info and checked_output(save_camera_info, YAML_SUFFIXES, [source, camera_info])
+    if camera_info:
+        lens = load_lens(camera_info).for_frame(*footage.sources[0].size, source)
+    else:
+        with working("Estimating the lens"):
+            lens = estimate_lens(footage.samples()[0])
+        say("Estimated a lens that sees {:.0f}°×{:.0f}°.".format(*lens.fov_deg))
+    if lens_path:
+        save_lens(lens, lens_path)
+        say(f"Wrote {lens_path}.")
+    rectifier = Rectifier(lens, correction)
+    convert(footage, lambda images: rectifier(images[0]), path, "Correcting")
+
+
+def main() -> None:
+    app()

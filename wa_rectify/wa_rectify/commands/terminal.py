@@ -1,0 +1,65 @@
+"""Messages, progress bars, and failing without a traceback."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable, Generator, Iterable
+from contextlib import AbstractContextManager
+from functools import wraps
+from typing import NoReturn, ParamSpec, TypeVar
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.text import Text
+
+from wa_rectify.errors import WaError
+
+_Arguments = ParamSpec("_Arguments")
+_Item = TypeVar("_Item")
+_INTERRUPTED = 130
+
+# File names are shown as they are: never as markup, and never broken over two lines.
+_out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+_err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def say(message: str) -> None:
+    _out.print(_printable(message, _out))
+
+
+def working(task: str) -> AbstractContextManager[object]:
+    return _err.status(Text(task))
+
+
+def counted(items: Iterable[_Item], task: str, total: int) -> Generator[_Item, None, None]:
+    columns = TextColumn(task), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=_err, transient=True, disable=not _err.is_terminal) as progress:
+        yield from progress.track(items, total)
+
+
+def reporting_failures(command: Callable[_Arguments, None]) -> Callable[_Arguments, None]:
+    @wraps(command)
+    def run(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+        # A plain kill then unwinds as Ctrl-C does, which removes half-written files.
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            command(*args, **kwargs)
+        except WaError as error:
+            _fail(str(error), 1)
+        except MemoryError:
+            _fail("Out of memory. Try smaller inputs, or a smaller output.", 1)
+        except KeyboardInterrupt:
+            _fail("Interrupted. No half-written file is left; run the command again to finish.", _INTERRUPTED)
+        finally:
+            signal.signal(signal.SIGTERM, usual)
+
+    return run
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    _err.print(Text.assemble(("Error: ", "bold red"), _printable(message, _err)))
+    raise SystemExit(status)
+
+
+def _printable(message: str, console: Console) -> str:
+    return message.encode(console.encoding, "backslashreplace").decode(console.encoding)

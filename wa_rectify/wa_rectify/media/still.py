@@ -1,0 +1,50 @@
+"""Image files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from wa_rectify.arrays import Image, check_image
+from wa_rectify.errors import InputError
+from wa_rectify.files import replacing
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp")
+
+
+@dataclass(frozen=True, eq=False)
+class Still:
+    path: Path
+    image: Image
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.image.shape[1], self.image.shape[0]
+
+
+def read_image(path: Path) -> Image:
+    """Upright by its EXIF tag, and as 8-bit BGR whatever the file holds."""
+    try:
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+    except cv2.error:
+        image = None
+    if image is None:
+        raise InputError(f"{path} is damaged, or is not an image. Check that it opens in an image viewer.")
+    check_image(image, str(path))
+    return image
+
+
+def write_image(path: Path, image: Image, jpeg_quality: int = 95) -> None:
+    options = [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] if path.suffix.lower() in (".jpg", ".jpeg") else []
+    try:
+        encoded, data = cv2.imencode(path.suffix, image, options)
+    except cv2.error:
+        encoded = False
+    if not encoded:
+        height, width = image.shape[:2]
+        raise InputError(f"Cannot save {width}×{height} pixels as {path.suffix}. Write a .png file instead.")
+    with replacing(path) as temporary:
+        temporary.write_bytes(data.tobytes())

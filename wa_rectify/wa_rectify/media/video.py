@@ -1,0 +1,138 @@
+"""Reading video files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+
+from wa_rectify.arrays import Image, check_size
+from wa_rectify.errors import InputError
+from wa_rectify.media.colour import to_image
+
+_USUAL_RATE = Fraction(25)
+_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+
+
+class Shot(NamedTuple):
+    """A decoded frame. It becomes an image only if it is used."""
+
+    seconds: float
+    frame: av.VideoFrame
+
+
+class Video:
+    """A video file, whose time starts at its first frame.
+
+    Opening it reads every packet, without decoding. So the length and rate are the real ones, and a
+    file that was cut short is refused before any slow work.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._opened() as (container, stream):
+            first = next(container.decode(stream), None)
+            if first is None:
+                raise self._damaged("it has no frames")
+            check_size(first.width, first.height, str(path))
+            self._stored_size = first.width, first.height
+            self._start_s = first.time if first.pts is not None else 0.0
+            self._turn = _TURNS.get(round(first.rotation / 90) % 4)
+            self.size = self.image(Shot(0.0, first)).shape[1::-1]
+            self.rate = Fraction(stream.guessed_rate or stream.codec_context.framerate or _USUAL_RATE)
+        self._scan()
+
+    def shots(self, start_s: float = 0.0) -> Iterator[Shot]:
+        """Every frame, from one at or before `start_s` to the end."""
+        # Some containers land after the place asked for. Then try again from further back.
+        back_s = 0.0
+        while self._can_seek and back_s < start_s:
+            shots = self._decoded(start_s - back_s)
+            if (first := next(shots, None)) and first.seconds <= start_s:
+                yield first
+                yield from shots
+                return
+            back_s = 2 * back_s + 1
+        yield from self._decoded(0.0)
+
+    def image(self, shot: Shot) -> Image:
+        """Upright, as a player would show it."""
+        if (shot.frame.width, shot.frame.height) != self._stored_size:
+            raise InputError(f"{self.path} changes size at {shot.seconds:.1f} s. Cut it in two there.")
+        image = to_image(shot.frame)
+        return image if self._turn is None else cv2.rotate(image, self._turn)
+
+    def _decoded(self, from_s: float) -> Iterator[Shot]:
+        with self._opened() as (container, stream):
+            if from_s:
+                container.seek(int((self._start_s + from_s) / float(stream.time_base or 1)), stream=stream)
+            period_s, last_s, shift_s = 1 / float(self.rate), -1 / float(self.rate), -self._start_s
+            for frame in container.decode(stream):
+                seconds = last_s + period_s if frame.pts is None else frame.time + shift_s
+                if seconds < last_s - 1:  # The clock starts again where two recordings were joined.
+                    shift_s, seconds = shift_s + last_s + period_s - seconds, last_s + period_s
+                last_s = seconds
+                yield Shot(seconds, frame)
+
+    def _scan(self) -> None:
+        times, end_s, self.frame_count = [], 0.0, 0
+        with self._opened() as (container, stream):
+            unit_s = float(stream.time_base or 1)
+            for packet in container.demux(stream):
+                # A transport stream also marks packets that are merely the first after a gap.
+                if packet.is_corrupt and container.format.name != "mpegts":
+                    raise self._damaged("it is cut short")
+                self.frame_count += packet.size > 0
+                if packet.pts is not None:
+                    times.append(packet.pts * unit_s)
+                    end_s = max(end_s, times[-1] + (packet.duration or 0) * unit_s)
+            promised_s = _promised_s(container, stream)
+        steps_s = np.diff(np.unique(times))
+        # A variable rate is often declared as the clock's, such as 1000 a second.
+        if len(steps_s) and abs(np.median(steps_s) * float(self.rate) - 1) > 0.15:
+            self.rate = Fraction(1 / np.median(steps_s)).limit_denominator(1001)
+        period_s = 1 / float(self.rate)
+        self._can_seek = len(steps_s) + 1 == self.frame_count
+        self.duration_s = (
+            max(times) - self._start_s + period_s if self._can_seek and times else self.frame_count * period_s
+        )
+        if times and promised_s > max(end_s, max(times) + period_s) + 3 * period_s:
+            raise self._damaged(f"it is cut short at {self.duration_s:.1f} s of {promised_s:.1f} s")
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+        try:
+            # The prefix keeps FFmpeg from taking what comes before a colon for a protocol.
+            with av.open(f"file:{self.path}", metadata_errors="replace") as container:
+                # FFmpeg would draw a text file as the frames of a terminal.
+                if not container.streams.video or container.format.name == "tty":
+                    raise InputError(f"{self.path} holds no pictures. Give an image or a video.")
+                yield container, container.streams.video[0]
+        except av.FFmpegError as error:
+            raise self._damaged(str(error.strerror).lower()) from None
+
+    def _damaged(self, cause: str) -> InputError:
+        return InputError(
+            f"Cannot read {self.path} as an image or a video: {cause}. If it is one, copy it again, "
+            "or save what is left of it with: ffmpeg -i DAMAGED repaired.mp4"
+        )
+
+
+def _promised_s(container: InputContainer, stream: av.VideoStream) -> float:
+    """When the file's header says that the pictures end, or 0."""
+    if container.format.name == "avi":
+        return float(stream.frames * (stream.time_base or 0))
+    if stream.duration:
+        return float(stream.duration * (stream.time_base or 0))
+    # With sound, the container's own duration may be that of the sound.
+    if match := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
+        return 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3])
+    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
