@@ -1,0 +1,22 @@
+"""One wide-angle camera: its lens, measured without a checkerboard, and its corrected image."""
+
+from wa_rectify.camera_info import load_lens, save_lens
+from wa_rectify.errors import CalibrationError, InputError, Refusal, WaError
+from wa_rectify.estimate import estimate_lens
+from wa_rectify.lens import Lens
+from wa_rectify.rectifier import Rectifier, corrected_lens
+from wa_rectify.settings import Correction
+
+__all__ = [
+    "CalibrationError",
+    "Correction",
+    "InputError",
+    "Lens",
+    "Rectifier",
+    "Refusal",
+    "WaError",
+    "corrected_lens",
+    "estimate_lens",
+    "load_lens",
+    "save_lens",
+]

@@ -47,7 +47,7 @@ def as_rows(values: ArrayLike, columns: int) -> Array:
 
 
 def unit(vectors: Array) -> Rays:
-    return vectors / np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    return vectors / np.sqrt(np.einsum("...i,...i->...", vectors, vectors) + 1e-300)[..., None]
 
 
 def grid_points(xs: ArrayLike, ys: ArrayLike) -> Points:

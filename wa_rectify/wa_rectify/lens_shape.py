@@ -96,5 +96,7 @@ class LensShape:
         distortion = (k1, k2, 0.0, 0.0, k3, *divisor)
         focal = float(self.focal)
         if divisor:
-            return Lens(self.width, self.height, "rational_polynomial", focal, focal, self.cx, self.cy, distortion)
+            return Lens(
+                self.width, self.height, "rational_polynomial", focal, focal, self.cx, self.cy, distortion
+            )
         return Lens(self.width, self.height, "plumb_bob", focal, focal, self.cx, self.cy, distortion)

@@ -28,16 +28,19 @@ class Settings(BaseModel):
         return values
 
 
-def validated(model: type[_Model], values: object, source: str) -> _Model:
-    """`values` as a `model`, or an InputError that names `source` and each value at fault."""
+def validated(model: type[_Model], values: object, source: str, advice: str = "") -> _Model:
+    """`values` as a `model`, or an InputError that names `source` and the first values at fault."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        faults = [
-            ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
-            for fault in error.errors()[:3]
-        ]
-        raise InputError(f"{source}: {'; '.join(faults).rstrip('.')}.".replace("?.", "?")) from None
+        faults = "; ".join(_describe(fault["loc"], fault["msg"]) for fault in error.errors()[:3])
+        stop = "" if faults.endswith((".", "?")) else "."
+        raise InputError(f"{source}: {faults}{stop} {advice}".rstrip()) from None
+
+
+def _describe(place: tuple[int | str, ...], message: str) -> str:
+    message = message.removeprefix("Value error, ")
+    return f"{'.'.join(map(str, place))}: {message}" if place else message
 
 
 class Correction(Settings):

@@ -1,0 +1,1 @@
+"""Measuring lenses from pictures: the evidence, and the solver that weighs it."""

@@ -1,0 +1,98 @@
+"""Long smooth edges, to a fraction of a pixel. Most of them are straight lines that the lens has bent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+from wa_rectify.arrays import Array, Points, frame_margin
+
+_MIN_PIXELS = 28
+_MAX_ROUGHNESS_PX = 0.3
+_MAX_TURN = np.radians(14)
+_BORDER_PX = 6
+_NEIGHBOURS = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
+
+
+def find_edges(grey: Array) -> list[Points]:
+    """Each edge's points, in order, with the brighter side on the right."""
+    pixels, points, normals = _edge_points(grey)
+    labels = _link(pixels, points, normals, grey.shape)
+    long = np.flatnonzero(np.bincount(labels, minlength=1)[labels] >= _MIN_PIXELS)
+    long = long[np.argsort(labels[long], kind="stable")]
+    edges: list[Points] = []
+    for chain in np.split(long, np.flatnonzero(np.diff(labels[long])) + 1) if len(long) else []:
+        normal_x, normal_y = normals[chain].mean(axis=0)
+        edges.extend(_smooth_parts(points[chain][np.argsort(points[chain] @ [normal_y, -normal_x])]))
+    return [edge for edge in edges if not _follows_frame(edge, grey.shape)]
+
+
+def _edge_points(grey: Array) -> tuple[Array, Points, Array]:
+    """Canny's pixels, where the gradient peaks in each, and its direction there."""
+    # Dark scenes hold as many lines as bright ones.
+    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.0) * np.float32(50 / max(grey.std(), 12))
+    dx, dy = cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)
+    marked = cv2.Canny((8 * dx).astype(np.int16), (8 * dy).astype(np.int16), 80, 200, L2gradient=True)
+    pixels = np.column_stack(np.nonzero(marked)[::-1])
+    x, y = pixels[frame_margin(pixels, grey.shape[1], grey.shape[0]) > _BORDER_PX].T
+    strength = cv2.magnitude(dx, dy)
+    normals = np.column_stack([dx[y, x], dy[y, x]]) / strength[y, x][:, None]
+    step_x = (np.abs(normals[:, 0]) >= np.abs(normals[:, 1])).astype(int)
+    before, at, after = (strength[y + side * (1 - step_x), x + side * step_x] for side in (-1, 0, 1))
+    shift = np.clip(0.5 * (before - after) / np.minimum(before - 2 * at + after, -1e-6), -1, 1)
+    points = np.column_stack([x + shift * step_x, y + shift * (1 - step_x)])
+    return np.column_stack([x, y]), points, normals
+
+
+def _link(pixels: Array, points: Points, normals: Array, shape: tuple[int, ...]) -> Array:
+    """Label each point by its chain. A point leads to the neighbour most nearly ahead, except at a corner."""
+    own = np.arange(len(pixels))
+    if not len(own):
+        return own
+    index = np.full(shape, -1)
+    index[pixels[:, 1], pixels[:, 0]] = own
+    following, best = own.copy(), np.full(len(own), 0.5)
+    for x, y in _NEIGHBOURS:
+        neighbours = index[pixels[:, 1] + y, pixels[:, 0] + x]
+        near = np.flatnonzero(neighbours >= 0)
+        other = neighbours[near]
+        step = points[other] - points[near]
+        ahead = step[:, 0] * normals[near, 1] - step[:, 1] * normals[near, 0]
+        score = ahead / (np.hypot(*step.T) + 1e-9) - 0.1 * ahead
+        better = (score > best[near]) & (np.einsum("ij,ij->i", normals[near], normals[other]) > 0.8)
+        following[near[better]], best[near[better]] = other[better], score[better]
+    steady = normals + normals[following] + normals[following[following]]
+    steady /= np.hypot(*steady.T)[:, None]
+    further = following[following[following[following]]]
+    straight = np.einsum("ij,ij->i", steady, steady[further]) > np.cos(_MAX_TURN)
+    links = coo_matrix((np.ones(straight.sum()), (own[straight], following[straight])), (len(own),) * 2)
+    return connected_components(links, directed=False)[1]
+
+
+def _smooth_parts(points: Points) -> Iterator[Points]:
+    """Split a chain at its sharpest bend until each part is a gentle arc."""
+    points = points[2:-2]
+    if len(points) < _MIN_PIXELS - 4:
+        return
+    chord = points[-1] - points[0]
+    along = (points - points[0]) @ chord / (chord @ chord + 1e-9)
+    across = (points - points[0]) @ [-chord[1], chord[0]] / (np.hypot(*chord) + 1e-9)
+    powers = np.vander(along, 3 if len(points) < 150 else 5)
+    misfit = across - powers @ np.linalg.lstsq(powers, across, rcond=None)[0]
+    if misfit.std() <= _MAX_ROUGHNESS_PX and np.abs(misfit).max() <= 3 * _MAX_ROUGHNESS_PX:
+        yield points
+    else:
+        cut = int(np.abs(misfit).argmax())
+        yield from _smooth_parts(points[:cut])
+        yield from _smooth_parts(points[cut + 1 :])
+
+
+def _follows_frame(edge: Points, shape: tuple[int, ...]) -> bool:
+    """Letterboxes and text bars are straight in the image itself, and would vote for no distortion."""
+    middle, spread = edge.mean(axis=0), edge.std(axis=0)
+    off_centre = np.abs(middle / [shape[1], shape[0]] - 0.5) > 0.25
+    return bool(((spread < 0.05) & off_centre).any())

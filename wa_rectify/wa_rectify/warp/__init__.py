@@ -1,0 +1,1 @@
+"""Drawing a picture from raw frames through a table, for rectifying and stitching alike."""

@@ -1,0 +1,224 @@
+"""Short vectors for Numba, which cannot vectorise a gather by itself.
+
+Everything here is plain LLVM, so the same kernel becomes AVX on x86 and NEON on Arm. Numba's cache does not
+watch this file: after changing it, touch kernel.py.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: types.Type, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Vector({dtype}, {count})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+
+
+def _indices(values: list[int]) -> ir.Constant:
+    return ir.Constant(ir.VectorType(ir.IntType(32), len(values)), values)
+
+
+def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    """A vector as it is, or a number repeated in every lane."""
+    if isinstance(given, Vector):
+        return value
+    empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    first = builder.insert_element(
+        empty, context.cast(builder, value, given, vector.dtype), cgutils.int32_t(0)
+    )
+    return builder.shuffle_vector(first, empty, _indices([0] * vector.count))
+
+
+def _lanewise(on_floats: Callable[..., Any] | None, on_integers: Callable[..., Any] | None) -> Any:
+    """An operation on two vectors of one type, or on a vector and a number."""
+
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        vector = a if isinstance(a, Vector) else b
+        emit = on_floats if isinstance(vector.dtype, types.Float) else on_integers
+        if emit is None or (isinstance(b, Vector) and b != vector):
+            return None
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            operands = zip(values, signature.args, strict=True)
+            return emit(builder, *(_as_vector(context, builder, *operand, vector) for operand in operands))
+
+        return vector(a, b), generate
+
+    return operation
+
+
+def _define(symbol: Callable[..., Any], operation: Any) -> None:
+    @overload(symbol, strict=False, jit_options={"forceinline": True})
+    def _on_vectors(a: Any, b: Any) -> Any:
+        return (lambda a, b: operation(a, b)) if Vector in (type(a), type(b)) else None
+
+
+def _fused(name: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, name)(a, b, flags=["contract"])
+
+
+def _high_half(builder: Any, a: Any, b: Any) -> Any:
+    bits = a.type.element.width
+    wide = ir.VectorType(ir.IntType(2 * bits), a.type.count)
+    product = builder.mul(builder.zext(a, wide), builder.zext(b, wide))
+    return builder.trunc(builder.lshr(product, ir.Constant(wide, [bits] * wide.count)), a.type)
+
+
+_define(operator.add, _lanewise(_fused("fadd"), ir.IRBuilder.add))
+_define(operator.sub, _lanewise(_fused("fsub"), ir.IRBuilder.sub))
+_define(operator.mul, _lanewise(_fused("fmul"), ir.IRBuilder.mul))
+_define(operator.truediv, _lanewise(ir.IRBuilder.fdiv, None))
+_define(operator.and_, _lanewise(None, ir.IRBuilder.and_))
+_define(operator.or_, _lanewise(None, ir.IRBuilder.or_))
+_define(operator.lshift, _lanewise(None, ir.IRBuilder.shl))
+_define(operator.rshift, _lanewise(None, ir.IRBuilder.lshr))
+
+multiply_high = _lanewise(None, _high_half)
+# Both turn a NaN in their first operand into the bound, and take integers as unsigned.
+at_least = _lanewise(lambda build, a, b: build.select(build.fcmp_ordered(">", a, b), a, b), None)
+at_most = _lanewise(
+    lambda build, a, b: build.select(build.fcmp_ordered("<", a, b), a, b),
+    lambda build, a, b: build.select(build.icmp_unsigned("<", a, b), a, b),
+)
+# The first operand where the second is not negative, and zero elsewhere.
+unless_negative = _lanewise(
+    lambda build, a, b: build.select(build.fcmp_ordered(">=", b, b.type(None)), a, a.type(None)), None
+)
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    """0, 1, 2… as float32."""
+    vector = Vector(types.float32)
+    return vector(), lambda context, *_: context.get_value_type(vector)([float(i) for i in range(LANES)])
+
+
+@intrinsic
+def repeat(_: Any, number: Any) -> Any:
+    vector = Vector(number)
+    return vector(number), lambda context, builder, _, values: _as_vector(
+        context, builder, values[0], number, vector
+    )
+
+
+@intrinsic
+def convert(_: Any, vector: Any, dtype: Any) -> Any:
+    """Each lane's value in another type: to or from float32, or to a narrower integer."""
+    result = Vector(dtype.instance_type, vector.count)
+    name = (
+        "fptosi" if vector.dtype == types.float32 else "sitofp" if result.dtype == types.float32 else "trunc"
+    )
+    return result(vector, dtype), lambda context, builder, _, values: getattr(builder, name)(
+        values[0], context.get_value_type(result)
+    )
+
+
+@intrinsic
+def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
+    """The same bits, cut into lanes of another width."""
+    result = Vector(dtype.instance_type, vector.count * vector.dtype.bitwidth // dtype.instance_type.bitwidth)
+    return result(vector, dtype), lambda context, builder, _, values: builder.bitcast(
+        values[0], context.get_value_type(result)
+    )
+
+
+@intrinsic
+def gather(_: Any, address: Any, offsets: Any) -> Any:
+    """For each lane, the eight bytes at `address` plus its offset."""
+    result = Vector(types.uint64)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        # Offsets go through memory: on x86, loading one costs less than extracting it from a register.
+        spill = cgutils.alloca_once(builder, values[1].type)
+        builder.store(values[1], spill)
+        offset_at = builder.bitcast(spill, cgutils.int32_t.as_pointer())
+        base = builder.inttoptr(values[0], cgutils.voidptr_t)
+        gathered = context.get_value_type(result)(ir.Undefined)
+        for lane in map(cgutils.int32_t, range(LANES)):
+            offset = builder.load_atomic(builder.gep(offset_at, [lane]), "monotonic", 4)
+            source = builder.gep(base, [builder.zext(offset, cgutils.intp_t)])
+            word = builder.load(builder.bitcast(source, ir.IntType(64).as_pointer()), align=1)
+            gathered = builder.insert_element(gathered, word, lane)
+        return gathered
+
+    return result(address, offsets), generate
+
+
+@intrinsic
+def load(_: Any, address: Any) -> Any:
+    """A float32 vector."""
+    result = Vector(types.float32)
+    return result(address), lambda context, builder, _, values: builder.load(
+        builder.inttoptr(values[0], context.get_value_type(result).as_pointer()), align=1
+    )
+
+
+@intrinsic
+def store(_: Any, address: Any, vector: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        builder.store(values[1], builder.inttoptr(values[0], values[1].type.as_pointer()), align=1)
+
+    return types.void(address, vector), generate
+
+
+@intrinsic
+def store_pixels(_: Any, address: Any, pixels: Any, count: Any) -> Any:
+    """Write the low three bytes of each of the first `count` 32-bit lanes, back to back."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        address, pixels, count = values
+        padded = builder.bitcast(pixels, ir.VectorType(cgutils.int8_t, 4 * LANES))
+        packed = builder.shuffle_vector(padded, padded, _indices([i for i in range(4 * LANES) if i % 4 < 3]))
+        target = builder.inttoptr(address, packed.type.as_pointer())
+        with builder.if_else(builder.icmp_signed("==", count, count.type(LANES)), likely=True) as (
+            whole,
+            part,
+        ):
+            with whole:
+                builder.store(packed, target, align=1)
+            with part:
+                spill = cgutils.alloca_once(builder, packed.type)
+                builder.store(packed, spill)
+                cgutils.raw_memcpy(builder, target, spill, count, 3)
+
+    return types.void(address, pixels, count), generate
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Ask for a cache line early. Any address is safe."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [builder.inttoptr(values[0], cgutils.voidptr_t), *for_reading_data])
+
+    return types.void(address), generate
+
+
+@intrinsic
+def take_next(_: Any, address: Any) -> Any:
+    """Add one to the int64 that threads share at `address`, and return what it held."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        word = ir.IntType(64)
+        return builder.atomic_rmw("add", builder.inttoptr(values[0], word.as_pointer()), word(1), "monotonic")
+
+    return types.int64(address), generate

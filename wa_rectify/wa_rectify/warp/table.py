@@ -1,0 +1,73 @@
+"""The table from output pixels to raw pixels.
+
+Lenses and projections are smooth, so it holds only every eighth pixel, and the kernel interpolates each
+16×16 cell from its 3×3 nodes with quadratics. That is within a few hundredths of a pixel, is quick to build,
+and leaves the memory bus to the pictures.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wa_rectify.arrays import Array, Points, frame_margin, grid_points
+from wa_rectify.warp.simd import LANES
+
+CELL = LANES
+NODE_STEP = CELL // 2
+X, Y, WEIGHT, REACH = range(4)
+BLENDED = 1 << 30
+"""Marks a cell that has several cameras, or the edge of one. The lower bits say which cameras."""
+
+
+def node_points(width: int, height: int) -> Points:
+    """The output pixels that a table holds, as (rows, columns, 2). The last may lie outside the picture."""
+    xs, ys = (np.arange(2 * -(-side // CELL) + 1) * NODE_STEP for side in (width, height))
+    return grid_points(xs, ys).reshape(len(ys), len(xs), 2)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One camera's part in the picture, at each of the `node_points`."""
+
+    frame_size: tuple[int, int]
+    source: Points
+    """Where to read the frame. It must carry on smoothly outside the frame."""
+    weight: Array
+    """The camera's share, relative to the others that see the point."""
+    reach: Array
+    """Negative where the frame holds nothing of use, such as beyond a lens model's limit."""
+
+
+@dataclass(frozen=True)
+class Table:
+    size: tuple[int, int]
+    frame_sizes: tuple[tuple[int, int], ...]
+    nodes: Array
+    """float32 (cameras, rows, columns, 4): X, Y, WEIGHT and REACH."""
+    cells: Array
+    """int32 (rows, columns): a camera's number, or BLENDED with one bit for each camera."""
+
+    @classmethod
+    def build(cls, size: tuple[int, int], layers: Sequence[Layer]) -> Table:
+        nodes = np.stack(
+            [np.dstack([each.source, each.weight, each.reach]).astype(np.float32) for each in layers]
+        )
+        margin = np.stack(
+            [np.minimum(frame_margin(each.source, *each.frame_size), each.reach) for each in layers]
+        )
+        least, most = _in_cells(margin, np.minimum), _in_cells(margin, np.maximum)
+        # A frame's corner can poke into a cell between its nodes, but no further than they differ.
+        used = (_in_cells(nodes[..., WEIGHT], np.maximum) > 0) & (most + (most - least) >= 0)
+        bits = np.tensordot(1 << np.arange(len(layers)), used, 1)
+        alone = (used.sum(axis=0) == 1) & (used & (least >= 0)).any(axis=0)
+        cells = np.where(alone, used.argmax(axis=0), BLENDED | bits).astype(np.int32)
+        return cls(size, tuple(each.frame_size for each in layers), nodes, cells)
+
+
+def _in_cells(values: Array, extreme: np.ufunc) -> Array:
+    """The least or the greatest of each cell's nine nodes."""
+    rows = extreme(extreme(values[:, :-1:2], values[:, 1::2]), values[:, 2::2])
+    return extreme(extreme(rows[..., :-1:2], rows[..., 1::2]), rows[..., 2::2])

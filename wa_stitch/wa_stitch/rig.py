@@ -1,0 +1,51 @@
+"""A calibrated rig: its cameras, and the canvas that they are drawn on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wa_rectify.arrays import Points, Rays, frame_margin
+from wa_rectify.files import FilePath
+from wa_stitch import rig_file
+from wa_stitch.camera import Camera
+from wa_stitch.canvas import Canvas
+from wa_stitch.framing import frame_view
+from wa_stitch.view import View
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """Cameras are numbered in the order that they were given, whichever is on the left."""
+
+    cameras: tuple[Camera, ...]
+    canvas: Canvas
+    error_px: float = 0.0
+    """The median error, in camera pixels, on overlap matches that the fit did not use."""
+
+    @classmethod
+    def load(cls, path: FilePath) -> Rig:
+        return cls(*rig_file.read(path))
+
+    def save(self, path: FilePath) -> None:
+        rig_file.write(path, self.cameras, self.canvas, self.error_px)
+
+    def with_view(self, view: View) -> Rig:
+        """The same cameras on another canvas."""
+        return replace(self, canvas=frame_view(self.cameras, view))
+
+    def rays(self, camera: int, points: ArrayLike) -> Rays:
+        """The direction in the rig's frame that each of a camera's pixels sees."""
+        return self.cameras[camera].rays(points)
+
+    def to_panorama(self, camera: int, points: ArrayLike) -> Points:
+        """Where a camera's pixels are drawn, or NaN for those that the crop cuts off."""
+        landed = self.canvas.pixels(self.rays(camera, points))
+        landed[~(frame_margin(landed, *self.canvas.size) >= 0)] = np.nan
+        return landed
+
+    def to_camera(self, camera: int, points: ArrayLike) -> Points:
+        """Where a camera sees points of the panorama, on either side of the seam, or NaN if it does not."""
+        return self.cameras[camera].pixels(self.canvas.rays(points))
