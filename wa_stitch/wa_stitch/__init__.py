@@ -1,8 +1,17 @@
 """Wide-angle cameras in, one straight panorama out, with no checkerboard."""
 
-from wa_stitch.calibration.calibrate import calibrate
-from wa_stitch.rig import Rig
-from wa_stitch.stitcher import Stitcher
-from wa_stitch.view import View
+from typing import TYPE_CHECKING
+
+from wa_rectify.lazy import importer
+
+if TYPE_CHECKING:
+    from wa_stitch.calibration.calibrate import calibrate
+    from wa_stitch.rig import Rig
+    from wa_stitch.stitcher import Stitcher
+    from wa_stitch.view import View
+else:
+    __getattr__ = importer(
+        __name__, {"Rig": "rig", "Stitcher": "stitcher", "View": "view", "calibrate": "calibration.calibrate"}
+    )
 
 __all__ = ["Rig", "Stitcher", "View", "calibrate"]

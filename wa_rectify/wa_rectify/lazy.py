@@ -1,0 +1,16 @@
+"""Numba, SciPy and OpenCV take a second and 200 MB to import, which `--help` and a launch file can do without."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+
+def importer(package: str, homes: dict[str, str]) -> Callable[[str], Any]:
+    """A package's `__getattr__`, which imports each public name from its module on first use."""
+
+    def public_name(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(f"{package}.{homes[name]}"), name)
+
+    return public_name
