@@ -40,7 +40,7 @@ PROJECTIONS: dict[ProjectionName, Projection] = {
         lambda u, v: (np.sin(u), v, np.cos(u)),
         lambda x, y, z: (np.arctan2(x, z), y / np.hypot(x, z)),
         is_tangent=(False, True),
-        limit_deg=(360, 130),
+        limit_deg=(360, 120),
     ),
     "equirectangular": Projection(
         lambda u, v: (np.sin(u) * np.cos(v), np.sin(v), np.cos(u) * np.cos(v)),
@@ -52,6 +52,6 @@ PROJECTIONS: dict[ProjectionName, Projection] = {
         lambda u, v: (u, v, np.ones_like(u)),
         lambda x, y, z: (x / np.where(z > 0, z, np.nan), y / np.where(z > 0, z, np.nan)),
         is_tangent=(True, True),
-        limit_deg=(140, 130),
+        limit_deg=(140, 120),
     ),
 }

@@ -43,11 +43,15 @@ class Lines:
     @cached_property
     def owners(self) -> Array:
         """The line that each point belongs to."""
-        return np.repeat(np.arange(len(self)), [len(edge) for edge in self.edges])
+        return np.repeat(np.arange(len(self)), np.array([len(edge) for edge in self.edges], int))
 
     @cached_property
     def lengths_px(self) -> Array:
         return np.hypot(*(self.points[self._ends] - self.points[self._starts]).T)
+
+    @cached_property
+    def middles(self) -> Points:
+        return self.points[(self._starts + self._ends) // 2]
 
     def planes(self, lens: Optics) -> Rays:
         """The normal of each line's plane, in the camera's frame."""

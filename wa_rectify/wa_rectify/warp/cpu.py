@@ -41,7 +41,7 @@ def warp(table: Table, frames: Sequence[Image | None], gains: ArrayLike, out: Im
     job = (table.nodes, table.cells, np.array(rows, np.int64), out, np.zeros(1, np.int64))
 
     def draw(_keep_alive: object) -> None:
-        kernel.draw(*job, np.empty(kernel.SUMS_SHAPE, np.float32))
+        kernel.draw(*job, np.empty(kernel.SCRATCH_BYTES, np.uint8))
 
     threads = min(_MAX_THREADS, width * height // _PIXELS_PER_THREAD)
     helpers = [_pool(os.getpid()).submit(draw, readable) for _ in range(threads - 1)]

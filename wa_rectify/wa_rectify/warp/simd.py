@@ -110,6 +110,13 @@ def lane_numbers(_: Any) -> Any:
 
 
 @intrinsic
+def first_lane(_: Any, vector: Any) -> Any:
+    return vector.dtype(vector), lambda _, builder, __, values: builder.extract_element(
+        values[0], cgutils.int32_t(0)
+    )
+
+
+@intrinsic
 def repeat(_: Any, number: Any) -> Any:
     vector = Vector(number)
     return vector(number), lambda context, builder, _, values: _as_vector(
@@ -139,32 +146,45 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def gather(_: Any, address: Any, offsets: Any) -> Any:
-    """For each lane, the eight bytes at `address` plus its offset."""
+def gather(_: Any, address: Any, offsets_address: Any) -> Any:
+    """For each of the 32-bit offsets in memory, the eight bytes that far from `address`."""
     result = Vector(types.uint64)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        # Offsets go through memory: on x86, loading one costs less than extracting it from a register.
-        spill = cgutils.alloca_once(builder, values[1].type)
-        builder.store(values[1], spill)
-        offset_at = builder.bitcast(spill, cgutils.int32_t.as_pointer())
         base = builder.inttoptr(values[0], cgutils.voidptr_t)
+        offsets = builder.inttoptr(values[1], cgutils.int32_t.as_pointer())
         gathered = context.get_value_type(result)(ir.Undefined)
         for lane in map(cgutils.int32_t, range(LANES)):
-            offset = builder.load_atomic(builder.gep(offset_at, [lane]), "monotonic", 4)
-            source = builder.gep(base, [builder.zext(offset, cgutils.intp_t)])
-            word = builder.load(builder.bitcast(source, ir.IntType(64).as_pointer()), align=1)
-            gathered = builder.insert_element(gathered, word, lane)
+            offset = builder.zext(builder.load(builder.gep(offsets, [lane])), cgutils.intp_t)
+            word = builder.bitcast(builder.gep(base, [offset]), ir.IntType(64).as_pointer())
+            gathered = builder.insert_element(gathered, builder.load(word, align=1), lane)
         return gathered
 
-    return result(address, offsets), generate
+    return result(address, offsets_address), generate
 
 
 @intrinsic
-def load(_: Any, address: Any) -> Any:
-    """A float32 vector."""
-    result = Vector(types.float32)
-    return result(address), lambda context, builder, _, values: builder.load(
+def four_bytes(_: Any, words: Any, start: Any) -> Any:
+    """From each 64-bit lane, the four bytes from the constant `start`, as a 32-bit lane."""
+    if not isinstance(start, types.IntegerLiteral):
+        return None
+    result = Vector(types.uint32)
+    order = [8 * lane + min(start.literal_value + byte, 7) for lane in range(LANES) for byte in range(4)]
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        octets = builder.bitcast(values[0], ir.VectorType(cgutils.int8_t, 8 * LANES))
+        return builder.bitcast(
+            builder.shuffle_vector(octets, octets, _indices(order)), context.get_value_type(result)
+        )
+
+    return result(words, start), generate
+
+
+@intrinsic
+def load(_: Any, address: Any, dtype: Any) -> Any:
+    """As many lanes as fill the 64 bytes at `address`."""
+    result = Vector(dtype.instance_type, 32 * LANES // dtype.instance_type.bitwidth)
+    return result(address, dtype), lambda context, builder, _, values: builder.load(
         builder.inttoptr(values[0], context.get_value_type(result).as_pointer()), align=1
     )
 
