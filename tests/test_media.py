@@ -50,7 +50,7 @@ def record(path, frames, rate=25, codec="libx264", pix_fmt="yuv420p", ticks=None
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".MOV", ".mkv"])
-@pytest.mark.parametrize("size", [(64, 48), (63, 47)])
+@pytest.mark.parametrize("size", [(64, 48), (63, 45)])
 def test_written_video_is_plain_h264_with_the_right_rate_and_colours(tmp_path, suffix, size):
     path, rate = tmp_path / f"out{suffix}", Fraction(30000, 1001)
     write_video(path, [QUARTERS[: size[1], : size[0]]] * 12, rate)
@@ -60,6 +60,7 @@ def test_written_video_is_plain_h264_with_the_right_rate_and_colours(tmp_path, s
         frames = list(container.decode(stream))
         assert (stream.codec_context.name, frames[0].format.name) == ("h264", "yuv420p")
     assert (frames[0].colorspace, frames[0].color_range) == (6, 1)
+    assert (frames[0].width, frames[0].height) == (64, size[1] + size[1] % 2)
     assert [frame.time for frame in frames] == pytest.approx(np.arange(12) / float(rate), abs=1e-3)
     assert corners(frames[5].to_ndarray(format="bgr24")) == pytest.approx(CORNERS, abs=4)
     image = Footage([str(path)]).first()[0]
@@ -88,6 +89,7 @@ def test_matrix_and_range_are_followed(tmp_path, pix_fmt, colorspace, color_rang
     [
         ("ten_bit.mkv", "ffv1", "yuv420p10le"),
         ("webcam.avi", "mjpeg", "yuvj422p"),
+        ("bare.mjpeg", "mjpeg", "yuvj420p"),
         ("rgb.mov", "png", "rgb24"),
         ("old.mp4", "mpeg4", "yuv420p"),
         ("raw.h264", "libx264", "yuv420p"),
@@ -96,10 +98,10 @@ def test_matrix_and_range_are_followed(tmp_path, pix_fmt, colorspace, color_rang
     ],
 )
 def test_other_kinds_of_video(tmp_path, name, codec, pix_fmt):
-    footage = Footage([record(tmp_path / name, [QUARTERS] * 20, 10, codec, pix_fmt)])
+    footage = Footage([record(tmp_path / name, [QUARTERS] * 50, 25, codec, pix_fmt)])
     frames = list(footage.frames())
-    assert (footage.rate, footage.duration_s, len(frames)) == (10, pytest.approx(2), 20)
-    assert corners(frames[-1][0]) == pytest.approx(CORNERS, abs=5)
+    assert (footage.rate, footage.duration_s, len(frames)) == (25, pytest.approx(2), 50)
+    assert corners(footage.samples()[0][-1]) == pytest.approx(CORNERS, abs=5)
 
 
 @pytest.mark.parametrize(
@@ -182,6 +184,12 @@ def test_dropped_frames_do_not_shift_time(tmp_path):
     assert [number(image) for (image,) in footage.frames()] == expected
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.avi", "a.h264"])
+def test_frames_stored_out_of_order_come_once_each_in_order(tmp_path, name):
+    footage = Footage([record(tmp_path / name, numbered(40), max_b_frames=3)])
+    assert [number(image) for (image,) in footage.frames()] == list(range(40))
+
+
 def test_joined_recordings_play_on(tmp_path):
     frames = numbered(100)
     for part in (0, 1):
@@ -190,7 +198,16 @@ def test_joined_recordings_play_on(tmp_path):
     assert [number(image) for (image,) in Footage([str(tmp_path / "all.ts")]).frames()] == list(range(100))
 
 
-@pytest.mark.parametrize("name", ["b.mp4", "b.mkv", "b.ts", "b.h264"])
+@pytest.mark.parametrize("name", ["a.ts", "a.h264"])
+def test_recording_that_begins_between_key_frames_plays_from_the_first_one(tmp_path, name):
+    path = tmp_path / name
+    record(path, numbered(100))
+    path.write_bytes(path.read_bytes()[path.stat().st_size // 188 // 3 * 188 :])
+    numbers = [number(image) for (image,) in Footage([str(path)]).frames()]
+    assert 0 < numbers[0] <= 60 and numbers == list(range(numbers[0], 100))
+
+
+@pytest.mark.parametrize("name", ["b.mp4", "b.mkv", "b.ts", "b.h264", "b.avi"])
 def test_samples_are_spread_out_and_simultaneous(tmp_path, name):
     slow, quick = record(tmp_path / "a.mp4", numbered(205), 5), record(tmp_path / name, numbered(500), 10)
     numbers = [[number(image) for image in camera] for camera in Footage([slow, quick]).samples()]
@@ -206,6 +223,14 @@ def test_video_that_was_cut_short_is_refused_at_once(tmp_path, name, options):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match="copy it again"):
         Footage([str(path)])
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_image_that_was_cut_short_is_refused(tmp_path, suffix):
+    data = cv2.imencode(suffix, np.random.default_rng(0).integers(0, 255, (96, 96, 3), np.uint8))[1].tobytes()
+    (tmp_path / f"a{suffix}").write_bytes(data[: len(data) // 2])
+    with pytest.raises(InputError, match="damaged"):
+        Footage([str(tmp_path / f"a{suffix}")])
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.mp4", "a.txt", "a"])

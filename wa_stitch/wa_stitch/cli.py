@@ -43,7 +43,7 @@ def demo(
     ),
     seconds: Annotated[float, typer.Option(min=0.1, max=600, help="The length of the videos.")] = 4.0,
 ) -> None:
-    """Film a drawn street with two distorted cameras, stitch it blind, and compare with the truth."""
+    """Stitch a drawn street blind, and compare with the truth."""
     from wa_stitch.demo.show import show
 
     show(output, seconds, view)
@@ -60,7 +60,7 @@ def calibrate(
     view: View,
     camera_info: _CameraInfo = None,
 ) -> None:
-    """Find the lenses and how the cameras are turned, and save them as a rig."""
+    """Find the lenses and camera angles, and save them as a rig."""
     from wa_rectify.commands.outputs import YAML_SUFFIXES, checked_output
     from wa_stitch.offline import calibrated, open_cameras
 

@@ -41,7 +41,7 @@ def calibrated(footage: Footage, camera_info: Sequence[str], view: View) -> Rig:
 
 
 def loaded(path: Path, footage: Footage, view: View) -> Rig:
-    """The saved rig, with the view options that were typed in place of its own."""
+    """The saved rig, on a new canvas if any view option was typed."""
     rig = Rig.load(path)
     if len(rig.cameras) != len(footage.sources):
         raise InputError(
@@ -50,8 +50,7 @@ def loaded(path: Path, footage: Footage, view: View) -> Rig:
         )
     for camera, source in zip(rig.cameras, footage.sources, strict=True):
         camera.lens.for_frame(*source.size, str(source.path))
-    typed = view.model_dump(exclude_unset=True)
-    return rig.with_view(rig.view.model_copy(update=typed)) if typed else rig
+    return rig.with_view(view) if view.model_fields_set else rig
 
 
 def stitch(footage: Footage, rig: Rig, output: Path) -> None:

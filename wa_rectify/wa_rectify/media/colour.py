@@ -38,7 +38,7 @@ def to_frame(image: Image) -> av.VideoFrame:
     if height % 2 or width % 2:
         image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
     planes: Array = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
-    return av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
+    return av.VideoFrame.from_ndarray(planes, format="yuv420p")
 
 
 def tag_colours(encoder: av.VideoCodecContext) -> None:

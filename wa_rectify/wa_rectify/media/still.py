@@ -27,11 +27,12 @@ class Still:
 
 def read_image(path: Path) -> Image:
     """Upright by its EXIF tag, and as 8-bit BGR whatever the file holds."""
+    data = path.read_bytes()
     try:
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error:
         image = None
-    if image is None:
+    if image is None or _is_unfinished_jpeg(data):
         raise InputError(f"{path} is damaged, or is not an image. Check that it opens in an image viewer.")
     check_image(image, str(path))
     return image
@@ -48,3 +49,13 @@ def write_image(path: Path, image: Image, jpeg_quality: int = 95) -> None:
         raise InputError(f"Cannot save {width}×{height} pixels as {path.suffix}. Write a .png file instead.")
     with replacing(path) as temporary:
         temporary.write_bytes(data.tobytes())
+
+
+def _is_unfinished_jpeg(data: bytes) -> bool:
+    """OpenCV 4 makes up the missing rows. The headers are stepped over, as a thumbnail has its own end."""
+    if not data.startswith(b"\xff\xd8"):
+        return False
+    at = 2
+    while b"\xff\xe0" <= data[at : at + 2] <= b"\xff\xef":
+        at += 2 + int.from_bytes(data[at + 2 : at + 4], "big")
+    return data.find(b"\xff\xd9", at) < 0

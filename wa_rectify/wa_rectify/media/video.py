@@ -39,14 +39,15 @@ class Video:
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._opened() as (container, stream):
-            first = next(container.decode(stream), None)
+            first = next(_frames(container, stream), None)
             if first is None:
-                raise self._damaged("it has no frames")
+                raise self._damaged("it has no whole frame")
             check_size(first.width, first.height, str(path))
             self._stored_size = first.width, first.height
-            self._start_s = first.time if first.pts is not None else 0.0
+            self._start_s = _stamp_s(container, first) or 0.0
             self._turn = _TURNS.get(round(first.rotation / 90) % 4)
-            self.size = self.image(Shot(0.0, first)).shape[1::-1]
+            height, width = self.image(Shot(0.0, first)).shape[:2]
+            self.size: tuple[int, int] = width, height
             self.rate = Fraction(stream.guessed_rate or stream.codec_context.framerate or _USUAL_RATE)
         self._scan()
 
@@ -75,8 +76,9 @@ class Video:
             if from_s:
                 container.seek(int((self._start_s + from_s) / float(stream.time_base or 1)), stream=stream)
             period_s, last_s, shift_s = 1 / float(self.rate), -1 / float(self.rate), -self._start_s
-            for frame in container.decode(stream):
-                seconds = last_s + period_s if frame.pts is None else frame.time + shift_s
+            for frame in _frames(container, stream):
+                stamp_s = _stamp_s(container, frame)
+                seconds = last_s + period_s if stamp_s is None else stamp_s + shift_s
                 if seconds < last_s - 1:  # The clock starts again where two recordings were joined.
                     shift_s, seconds = shift_s + last_s + period_s - seconds, last_s + period_s
                 last_s = seconds
@@ -94,16 +96,15 @@ class Video:
                 if packet.pts is not None:
                     times.append(packet.pts * unit_s)
                     end_s = max(end_s, times[-1] + (packet.duration or 0) * unit_s)
-            promised_s = _promised_s(container, stream)
+            promised_s, is_bare = _promised_s(container, stream), container.duration is None
         steps_s = np.diff(np.unique(times))
         # A variable rate is often declared as the clock's, such as 1000 a second.
         if len(steps_s) and abs(np.median(steps_s) * float(self.rate) - 1) > 0.15:
             self.rate = Fraction(1 / np.median(steps_s)).limit_denominator(1001)
         period_s = 1 / float(self.rate)
-        self._can_seek = len(steps_s) + 1 == self.frame_count
-        self.duration_s = (
-            max(times) - self._start_s + period_s if self._can_seek and times else self.frame_count * period_s
-        )
+        has_clock = len(steps_s) + 1 == self.frame_count and bool(times)
+        self._can_seek = has_clock and not is_bare
+        self.duration_s = max(times) - self._start_s + period_s if has_clock else self.frame_count * period_s
         if times and promised_s > max(end_s, max(times) + period_s) + 3 * period_s:
             raise self._damaged(f"it is cut short at {self.duration_s:.1f} s of {promised_s:.1f} s")
 
@@ -122,17 +123,35 @@ class Video:
     def _damaged(self, cause: str) -> InputError:
         return InputError(
             f"Cannot read {self.path} as an image or a video: {cause}. If it is one, copy it again, "
-            "or save what is left of it with: ffmpeg -i DAMAGED repaired.mp4"
+            "or try to save what is left of it with: ffmpeg -i DAMAGED repaired.mp4"
         )
 
 
+def _frames(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+    """A recording may begin between key frames, with packets that cannot be decoded."""
+    begun = False
+    for packet in container.demux(stream):
+        try:
+            for frame in stream.decode(packet):
+                begun = True
+                yield frame
+        except av.InvalidDataError:
+            if begun:
+                raise
+
+
+def _stamp_s(container: InputContainer, frame: av.VideoFrame) -> float | None:
+    # AVI stores no presentation times, and FFmpeg's guesses at them come out shuffled.
+    stamp = frame.dts if container.format.name == "avi" else frame.pts
+    return None if stamp is None else float(stamp * (frame.time_base or 0))
+
+
 def _promised_s(container: InputContainer, stream: av.VideoStream) -> float:
-    """When the file's header says that the pictures end, or 0."""
+    """When the file's header says that the pictures end, or 0. The file's own length may be its sound's."""
     if container.format.name == "avi":
         return float(stream.frames * (stream.time_base or 0))
-    if stream.duration:
-        return float(stream.duration * (stream.time_base or 0))
-    # With sound, the container's own duration may be that of the sound.
+    if "mp4" in container.format.name:
+        return float((stream.duration or 0) * (stream.time_base or 0))
     if match := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
         return 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3])
-    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
+    return 0.0

@@ -28,7 +28,7 @@ def house(
     random: Random, width: float, depth: float, wall: Material, name: str, distance_m: float
 ) -> list[Solid]:
     """Far houses get coarser paint and no small parts."""
-    storeys = 2 if distance_m < 21 else random.choice([1, 2, 2, 3, 3])
+    storeys = 2 if distance_m < 24 else random.choice([1, 2, 2, 3, 3])
     height = SHOP_HEIGHT_M + storeys * STOREY_M + 0.4
     x = -width / 2, width / 2
     sheet = Sheet(width, height, min(max(1400 / distance_m, 16), 64))

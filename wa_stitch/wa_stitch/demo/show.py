@@ -13,6 +13,8 @@ import numpy as np
 from wa_rectify.arrays import Image
 from wa_rectify.commands.outputs import checked_output
 from wa_rectify.commands.terminal import counted, say, working
+from wa_rectify.errors import InputError
+from wa_rectify.files import replacing
 from wa_rectify.media.ahead import ahead
 from wa_rectify.media.footage import Footage
 from wa_rectify.media.still import write_image
@@ -25,12 +27,12 @@ from wa_stitch.offline import calibrated, stitch
 _RATE = Fraction(30)
 _INPUTS = ["left.mp4", "right.mp4", "left.jpg", "right.jpg"]
 _RESULTS = ["rig.yaml", "panorama.jpg", "panorama.mp4", "overview.jpg"]
-_OVERVIEW_WIDTH, _GAP_PX = 1600, 8
+_MARKER = ".wa-stitch-demo"
+_OVERVIEW_WIDTH, _GAP_PX = 1440, 8
 
 
 def show(folder: Path, seconds: float, view: View) -> None:
-    for name in _INPUTS + _RESULTS:
-        checked_output(str(folder / name), [Path(name).suffix])
+    _claim(folder)
     demo = DemoRig()
     with working("Drawing the street"):
         frames = demo.frames()
@@ -48,11 +50,23 @@ def show(folder: Path, seconds: float, view: View) -> None:
     with working("Stitching"):
         panorama = Stitcher(rig)(frames)
         write_image(folder / "panorama.jpg", panorama)
-        write_image(folder / "overview.jpg", _overview(frames, panorama), jpeg_quality=80)
+        write_image(folder / "overview.jpg", _overview(frames, panorama), jpeg_quality=85)
     stitch(footage, rig, folder / "panorama.mp4")
     again = ["wa-stitch", "run", *videos, "--rig", str(folder / "rig.yaml"), "-o", str(folder / "again.mp4")]
     say(f"\nThe results are in {folder.absolute()}. Look at overview.jpg and panorama.mp4.")
     say(f"To stitch the same files yourself: {shlex.join(again)}")
+
+
+def _claim(folder: Path) -> None:
+    """Names such as left.mp4 may well be a user's own, so only an earlier demo's files are replaced."""
+    for name in _INPUTS + _RESULTS:
+        path = checked_output(str(folder / name), [Path(name).suffix])
+        if path.exists() and not (folder / _MARKER).exists():
+            raise InputError(
+                f"The demo would replace {path}, which it did not make. Choose another folder with -o."
+            )
+    with replacing(folder / _MARKER) as temporary:
+        temporary.touch()
 
 
 def _film(demo: DemoRig, camera: int, seconds: float, folder: Path) -> Path:

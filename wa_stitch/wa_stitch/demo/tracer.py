@@ -295,12 +295,12 @@ def _clear_sky(ray: Triple) -> Triple:
 
 @_stage
 def _sky(ray: Triple, noise_shift: float) -> Triple:
-    reach = 1.9 / (abs(ray[1]) + 0.22)
+    reach = 2.4 / (abs(ray[1]) + 0.22)
     u, v = ray[0] * reach + noise_shift, ray[2] * reach + 4.1
     density = _mottle(u, v, 0.008, 2.1, 0.52)
-    shadow = _ramp(density - _mottle(u - 0.12, v - 0.16, 0.06, 2.1, 0.52) - 0.6 * density, -0.3, 0.05)
-    cloud = _mix((0.88, 0.8, 0.77), (1.0, 1.02, 1.04), shadow)
-    return _mix(_clear_sky(ray), cloud, _ramp(density, 0.03, 0.3) * _ramp(ray[1], 0.0, 0.2))
+    shadow = _ramp(density - _mottle(u - 0.12, v - 0.16, 0.06, 2.1, 0.52) - 0.4 * density, -0.4, 0.1)
+    cloud = _mix((0.94, 0.85, 0.8), (1.1, 1.13, 1.15), shadow)
+    return _mix(_clear_sky(ray), cloud, _ramp(density, 0.06, 0.36) * _ramp(ray[1], 0.0, 0.2))
 
 
 @_stage
