@@ -1,0 +1,3 @@
+from wa_train.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Training pictures with known warps, made on the fly."""

@@ -1,0 +1,1 @@
+"""The correction network, one part a file. `corrector` puts them together."""

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional as F
+
+from wa_rectify.lens_shape import EQUIDISTANT, LensShape
+from wa_train.data.lens_views import LensView
+from wa_train.frame import NODES, PX
+from wa_train.network.corrector import Corrector
+from wa_train.network.flow_module import correlation_pyramid, look_up
+from wa_train.network.lens_head import radial_offsets
+from wa_train.network.outline import Outline
+from wa_train.network.swin import Block
+from wa_train.network.tps import Spline, features_at, node_tensor
+from wa_train.objective import Objective, direction_loss, distance_px, grid_loss, lens_loss, sequence_loss
+from wa_train.outline_fit import examples, fit_to_examples
+from wa_train.settings import Losses
+
+
+def test_a_spline_passes_through_its_points_and_keeps_an_affine_map():
+    offsets = torch.randn(1, 25, 2, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(Spline(5, 9)(offsets).view(9, 9, 2)[::2, ::2], offsets.view(5, 5, 2))
+    shear = torch.tensor([[0.1, 0.3], [-0.2, 0.05]])
+    torch.testing.assert_close(Spline(10, NODES)(node_tensor(10) @ shear), node_tensor(NODES) @ shear)
+
+
+def test_features_are_sampled_as_grid_sample_would():
+    torch.manual_seed(0)
+    features, points = torch.randn(2, 14, 14, 3), torch.rand(2, 50, 2) * 2.4 - 1.2
+    wanted = F.grid_sample(features.permute(0, 3, 1, 2), points[:, None], "bilinear", "border", False)
+    torch.testing.assert_close(features_at(features, points), wanted[:, :, 0].transpose(1, 2))
+
+
+@pytest.mark.parametrize(("shifted", "reach"), [(False, 7), (True, 3)])
+def test_a_corner_token_reaches_only_its_own_window(shifted, reach):
+    torch.manual_seed(0)
+    tokens = torch.randn(1, 14, 14, 8, requires_grad=True)
+    Block(8, 4, 14, shifted)(tokens)[0, 0, 0].square().sum().backward()
+    wanted = torch.zeros(14, 14, dtype=torch.bool)
+    wanted[:reach, :reach] = True
+    assert (tokens.grad[0].abs().sum(2) > 1e-12).equal(wanted)
+
+
+def test_the_lens_heads_start_is_near_the_true_warp():
+    view = LensView(LensShape.centred(1600, 900, 150, EQUIDISTANT), np.eye(3))
+    grid = node_tensor(NODES)
+    start = grid + radial_offsets(grid, torch.tensor([view.shrink]), torch.tensor([view.aspect]))
+    assert distance_px(start, torch.tensor(view.warp())) < 0.5
+
+
+def test_the_outline_branch_learns_the_warps_of_new_masks():
+    torch.manual_seed(0)
+    outline = Outline(14)
+    profiles, offsets = examples(outline, 330, seed=0)
+    fit_to_examples(outline, profiles[30:], offsets[30:], steps=150)
+    assert distance_px(offsets[:30], 0 * offsets[:30]) > 10
+    assert distance_px(outline.offsets(profiles[:30]), offsets[:30]) < 2.5
+
+
+def test_the_correlation_peaks_where_a_cell_has_moved_to():
+    target = torch.randn(1, 28, 28, 32, generator=torch.Generator().manual_seed(0))
+    volume = correlation_pyramid(target.roll(2, dims=2), target)[0]
+    line = (torch.arange(28) + 0.5) / 14 - 1
+    window = look_up(volume, torch.stack(torch.meshgrid(line, line, indexing="xy"), 2)[None])[0, 10, 10]
+    assert divmod(window.argmax().item(), 5) == (2, 4)
+
+
+def test_the_losses_have_their_defined_values():
+    straight = node_tensor(3)[None]
+    kinked = straight.clone()
+    kinked[0, 4, 1] = -1 / 3**0.5  # Turns the middle row by 60°, and leaves the five other lines straight.
+    assert grid_loss(straight) == pytest.approx(0, abs=1e-6)
+    assert grid_loss(kinked) == pytest.approx(0.5 / 6)
+    flow = torch.ones(1, 9, 2)
+    assert sequence_loss([flow + 16 * PX, flow - 8 * PX], flow) == pytest.approx(0.8 * 2 + 1)
+    assert direction_loss(flow, 3 * flow) == pytest.approx(0, abs=1e-3)
+    assert direction_loss(flow, -flow) == pytest.approx(2, abs=1e-3)
+
+
+def test_the_lens_loss_is_least_at_the_errors_real_covariance():
+    torch.manual_seed(0)
+    real = torch.tensor([[100, 0.3], [0.3, 0.0025]])
+    errors = torch.distributions.MultivariateNormal(torch.zeros(2), real).sample((4000,))
+    guesses = [real, 2 * real, real / 2, real * torch.eye(2)]
+    losses = [lens_loss(errors, guess.expand(4000, 2, 2), 0 * errors).mean() for guess in guesses]
+    assert np.argmin(losses) == 0
+
+
+@pytest.mark.parametrize("part", ["ced", "focus", "attention", "decoder", "outline", "lens_start"])
+def test_each_part_can_be_switched_off_and_changes_the_warp(part, network, batch):
+    without = Corrector(network.settings.model_copy(update={part: False}))
+    assert not without.load_state_dict(network.state_dict(), strict=False).missing_keys
+    with torch.no_grad():
+        assert 1e-6 < (network(*batch.inputs).warp - without(*batch.inputs).warp).abs().max() < 2
+
+
+def test_the_second_phase_adds_the_flow_parts_and_then_every_weight_learns(network, tiny, batch):
+    objective = Objective(network, tiny.model_copy(update={"losses": Losses()}))
+
+    def idle_after(with_flow):
+        losses = objective(batch, with_flow)
+        sum(losses.values()).backward()
+        assert ("flow" in losses) == with_flow and losses["perceptual"] > 0
+        return {name for name, p in objective.named_parameters() if p.requires_grad and p.grad is None}
+
+    flow_parts = {
+        name for name, _ in objective.named_parameters() if "decoder" in name or "flow_module" in name
+    }
+    assert idle_after(with_flow=False) == flow_parts
+    assert not idle_after(with_flow=True)
