@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.20)
+project(wa_stitch)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+
+ament_python_install_package(${PROJECT_NAME})
+install(PROGRAMS nodes/camera_node nodes/composed_nodes nodes/stitch_node DESTINATION lib/${PROJECT_NAME})
+install(DIRECTORY ../config ../launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+
+ament_package()
