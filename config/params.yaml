@@ -1,0 +1,72 @@
+# Every parameter, at its default. Copy this file, edit it, and launch with params_file:=PATH.
+# Made by: python scripts/write_params.py > config/params.yaml
+/**:
+  ros__parameters:
+
+    # ---- Stitch node
+
+    # The cameras' names. Each begins its camera's topics, and finds it in the rig file.
+    cameras: ["left", "right"]
+
+    # The rig's name: it is kept in $ROS_HOME/wa_stitch/NAMESPACE/NAME.yaml. Or the path of a rig file, with a
+    # slash in it or ending in .yaml.
+    rig: "default"
+
+    # With no saved rig, calibrate as soon as frames arrive.
+    auto_calibrate: true
+
+    # Seconds from a refusal to the next automatic try.
+    retry_s: 5.0
+
+    # A camera's part turns black after this many seconds of silence, or after two of its frame intervals if
+    # that is longer.
+    timeout_s: 0.5
+
+    # The panorama's frame: x right, y down, z forward.
+    frame_id: "panorama_optical_frame"
+
+    # Where the panorama is drawn.
+    device: "auto"
+
+    # ---- Stitch node's view. If any of these is set, they replace the saved rig's view.
+
+    # cylindrical keeps upright things upright. equirectangular also reaches straight up and down. planar
+    # keeps every line straight, but shows at most 140°.
+    # projection: "cylindrical"
+
+    # WIDTHxHEIGHT in pixels. A side of 0 follows from the other, as in 1920x0. auto matches the cameras'
+    # resolution.
+    # size: "auto"
+
+    # When the size has another shape than the view: trim the view (or pad it, if the crop is all) instead of
+    # stretching it.
+    # keep_proportions: false
+
+    # inside: the largest view with no black edge. all: everything that the cameras see.
+    # crop: "inside"
+
+    # HORIZONTALxVERTICAL field of view in degrees, as in 180x60. auto follows the crop.
+    # fov_deg: "auto"
+
+    # Turn the view right, in degrees.
+    # yaw_deg: 0.0
+
+    # Tilt the view up from level, in degrees.
+    # pitch_deg: 0.0
+
+    # Roll the view clockwise, in degrees.
+    # roll_deg: 0.0
+
+    # ---- Rectify nodes. composed:=false always uses keep: all.
+
+    # inside: a pinhole image of the input's size, with no black edge. all: everything that the lens sees, as
+    # a pinhole image, or as an ideal fisheye if the lens is too wide for one.
+    keep: "inside"
+
+    # ---- Camera nodes
+
+    # The demo cameras' frames a second.
+    demo_rate_hz: 15.0
+
+    # The width of their 4:3 frames, in pixels.
+    demo_width: 1024

@@ -1,0 +1,41 @@
+"""Prints config/params.yaml from the settings' own declarations."""
+
+import json
+import textwrap
+
+from wa_rectify.settings import Correction, Settings
+from wa_stitch.ros.settings import DemoSettings, StitchSettings
+from wa_stitch.view import View
+
+INDENT = "    "
+
+
+def section(title: str, model: type[Settings], *, is_active: bool = True) -> str:
+    lines = ["", *comment(f"---- {title}")]
+    for name, field in model.model_fields.items():
+        value = json.dumps("auto" if field.default is None else field.default)
+        lines += [
+            "",
+            *comment(field.description or ""),
+            f"{INDENT}{'' if is_active else '# '}{name}: {value}",
+        ]
+    return "\n".join(lines)
+
+
+def comment(text: str) -> list[str]:
+    return textwrap.wrap(text, 110, initial_indent=f"{INDENT}# ", subsequent_indent=f"{INDENT}# ")
+
+
+print("# Every parameter, at its default. Copy this file, edit it, and launch with params_file:=PATH.")
+print("# Made by: python scripts/write_params.py > config/params.yaml")
+print("/**:\n  ros__parameters:")
+print(section("Stitch node", StitchSettings))
+print(
+    section(
+        "Stitch node's view. If any of these is set, they replace the saved rig's view.",
+        View,
+        is_active=False,
+    )
+)
+print(section("Rectify nodes. composed:=false always uses keep: all.", Correction))
+print(section("Camera nodes", DemoSettings))

@@ -1,0 +1,86 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from wa_rectify import InputError
+from wa_stitch.ros.launch_plan import argument_descriptions, plan, transport_environment
+from wa_stitch.ros.rig_store import RigStore, rig_path
+
+ROOT = Path(__file__).parents[2]
+CAMERAS = ["left", "right"]
+
+
+def parameters(process):
+    words = process.ros_arguments
+    pairs = [word.split(":=", 1) for flag, word in zip(words[::2], words[1::2], strict=True) if flag == "-p"]
+    return {name: yaml.safe_load(value) for name, value in pairs}
+
+
+def test_unset_arguments_leave_the_parameter_file_alone():
+    (process,) = plan(CAMERAS, dict.fromkeys(argument_descriptions(CAMERAS), ""))
+    assert parameters(process) == {"cameras": CAMERAS, "sources": ["", ""]}
+
+
+def test_separate_nodes_all_see_the_same_topics():
+    processes = plan(CAMERAS, {"composed": "False", "left": "/port/image", "right": "demo"})
+    assert [p.executable for p in processes] == ["stitch_node", "rectify_node", "rectify_node", "camera_node"]
+    assert all("left/image_raw:=/port/image" in process.ros_arguments for process in processes)
+    assert parameters(processes[0])["rig"] == "demo"
+
+
+@pytest.mark.parametrize("name", ["007", "yes", 'a "b": [c] # é', "$(env HOME)"])
+def test_text_stays_text(name):
+    assert parameters(plan(CAMERAS, {"rig": name})[0])["rig"] == name
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"left": "rtsp://admin:hunter2@localhost/1"}, "left.*not supported yet"),
+        ({"right": "/dev/video0"}, "right.*not supported yet"),
+        ({"right": "clip.mp4"}, "right.*not supported yet"),
+        ({"size": "big"}, "size.*two numbers"),
+        ({"composed": "maybe"}, "composed"),
+        ({"namespace": "my robot"}, "namespace"),
+        ({"params_file": "nowhere.yaml"}, "nowhere.yaml"),
+    ],
+)
+def test_a_bad_argument_is_named(arguments, words):
+    with pytest.raises(InputError, match=words) as caught:
+        plan(CAMERAS, arguments)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_the_transport_profile_gives_way_to_the_users():
+    def profile(**environment):
+        return transport_environment(ROOT / "config", environment).get("FASTRTPS_DEFAULT_PROFILES_FILE")
+
+    assert "UDPv4" in Path(profile()).read_text()
+    assert "UDPv4" not in Path(profile(ROS_LOCALHOST_ONLY="1")).read_text()
+    assert profile(FASTRTPS_DEFAULT_PROFILES_FILE="mine.xml") is None
+    assert profile(FASTDDS_BUILTIN_TRANSPORTS="LARGE_DATA") is None
+
+
+def test_the_parameter_file_is_up_to_date():
+    fresh = subprocess.check_output([sys.executable, ROOT / "scripts/write_params.py"], encoding="utf-8")
+    assert (ROOT / "config/params.yaml").read_text(encoding="utf-8") == fresh
+
+
+def test_rigs_are_kept_by_namespace_and_name(monkeypatch, tmp_path):
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    assert rig_path("default", "/") == tmp_path / "wa_stitch/default.yaml"
+    assert rig_path("mast", "/boat/bow") == tmp_path / "wa_stitch/boat/bow/mast.yaml"
+    assert rig_path("mast.yaml", "/boat") == Path.cwd() / "mast.yaml"
+
+
+def test_a_rig_of_other_cameras_is_refused_and_never_lost(good_rig, tmp_path):
+    store = RigStore(tmp_path / "rig.yaml", ["port", "starboard"])
+    good_rig.save(store.path)
+    with pytest.raises(InputError, match="left, right, not port, starboard"):
+        store.load()
+    before = store.path.read_bytes()
+    first, second = store.save(good_rig), store.save(good_rig)
+    assert first != second and first.read_bytes() == before

@@ -1,0 +1,101 @@
+"""A camera's two topics, and a watch that says why its frames are not arriving."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+from sensor_msgs.msg import CameraInfo
+from sensor_msgs.msg import Image as ImageMessage
+
+from wa_rectify.lens import Lens
+from wa_rectify.ros.feed import Feed
+from wa_rectify.ros.images import stamp_ns
+from wa_rectify.ros.lenses import to_lens
+from wa_rectify.ros.node import LiveNode
+
+_PATIENCE_S = 2.0
+_WINDOW_FRAMES = 60
+_TOLERATED_LOSS = 0.15
+_PROFILE_ADVICE = (
+    "Large images get lost unless their publisher, too, runs with FASTRTPS_DEFAULT_PROFILES_FILE "
+    "set to wa_stitch's config/fastdds.xml."
+)
+
+
+class CameraFeed:
+    """`images`, and the `infos` beside them after any remapping, as image_transport pairs them."""
+
+    def __init__(self, node: LiveNode, image_topic: str) -> None:
+        self.images = Feed(node, ImageMessage, image_topic)
+        self.infos = Feed(node, CameraInfo, self.images.name.rpartition("/")[0] + "/camera_info")
+        self._node = node
+        self._stamps_ns: deque[int] = deque(maxlen=_WINDOW_FRAMES)
+        self._fine_at_s = time.monotonic()
+        self._has_delivered = self._was_published = False
+        self.images.listen(self._count)
+        node.on_tick(self._report)
+
+    def prove_link(self) -> None:
+        """Takes one frame even if nobody wants it, so that a dead link is named at the start."""
+        self.images.want_while(lambda: not self._has_delivered)
+
+    def lens(self) -> Lens | None:
+        """The lens that the publisher has given, if any."""
+        return to_lens(self.infos.newest, self.infos.name)
+
+    def _count(self, message: ImageMessage) -> None:
+        self._stamps_ns.append(stamp_ns(message))
+        self._fine_at_s = time.monotonic()
+        self._has_delivered = True
+
+    def _report(self) -> None:
+        health, topic = self._node.health, self.images.name
+        if self.images.is_published != self._was_published:
+            self._was_published, self._fine_at_s = self.images.is_published, time.monotonic()
+        if self.images.is_published and not self.images.is_wanted():
+            self._fine_at_s = time.monotonic()
+            self._stamps_ns.clear()
+            health.ok(topic, f"Found {topic}. It is read only while needed.")
+        elif time.monotonic() - self._fine_at_s > _PATIENCE_S:
+            self._stamps_ns.clear()
+            health.error(topic, self._why_silent())
+        elif stamps_ns := self._stamps_ns.copy():
+            missing = missing_share(stamps_ns)
+            if missing > _TOLERATED_LOSS and not self.images.is_local:
+                message = f"Frames go missing on {topic}. Is this computer overloaded? {_PROFILE_ADVICE}"
+                health.warn(topic, message, missing_percent=round(100 * missing))
+            else:
+                health.ok(topic, f"Receiving {topic}.", missing_percent=round(100 * missing))
+
+    def _why_silent(self) -> str:
+        topic = self.images.name
+        if self.images.is_local:
+            return f"The camera node for {topic} gives no frames."
+        if self.images.is_published:
+            return f"{topic} has a publisher, but no frames arrive. Has the camera stopped? {_PROFILE_ADVICE}"
+        if publishers := self._node.get_publishers_info_by_topic(topic):
+            return f"{topic} carries {publishers[0].topic_type}. Give a topic of sensor_msgs/msg/Image."
+        others = [
+            name
+            for name, types in sorted(self._node.get_topic_names_and_types())
+            if "sensor_msgs/msg/Image" in types
+            and not name.endswith(("/rect/image_rect", "/panorama"))
+            and self._node.count_publishers(name)
+        ]
+        if others:
+            return f"Nothing publishes {topic}. Start its node, or use one of these: {', '.join(others)}."
+        return f"Nothing publishes {topic}, or any other image. Start the camera, and check ROS_DOMAIN_ID."
+
+
+def missing_share(stamps_ns: Sequence[int]) -> float:
+    """The share of frames lost, judged from the gaps that they leave. Stamps that tell nothing give 0."""
+    gaps = np.diff(stamps_ns)
+    gaps = gaps[(gaps > 0) & (gaps < _PATIENCE_S * 1e9)]
+    if len(gaps) < 10:
+        return 0.0
+    periods = gaps / np.percentile(gaps, 25)
+    lost = np.rint(periods[periods > 1.75] - 1).sum()
+    return float(lost / (lost + len(gaps)))

@@ -1,0 +1,91 @@
+"""The rectify node: one camera's raw images in, corrected images out."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from sensor_msgs.msg import CameraInfo
+
+from wa_rectify import Correction, Lens, Rectifier, estimate_lens
+from wa_rectify.arrays import Image
+from wa_rectify.ros.camera_feed import CameraFeed
+from wa_rectify.ros.feed import Feed
+from wa_rectify.ros.images import QUEUE_DEPTH, ImagePublisher, to_bgr
+from wa_rectify.ros.lenses import to_camera_info, to_lens
+from wa_rectify.ros.node import LiveNode, run
+from wa_rectify.ros.settings import WhichCamera
+
+_WAIT_FOR_LENS_S = 1.0
+_ESTIMATE_AGAIN_S = 5.0
+
+
+class RectifyNode(LiveNode):
+    """Composed, it is given the `raw` feed that the process already has."""
+
+    def __init__(self, name: str = "rectify", raw: CameraFeed | None = None, **parameters: Any) -> None:
+        super().__init__(name, **parameters)
+        camera = self.declare(WhichCamera).camera
+        self._correction = self.declare(Correction)
+        self._images_out = ImagePublisher(self, f"{camera}/rect/image_rect")
+        self._infos_out = self.create_publisher(CameraInfo, f"{camera}/rect/camera_info", QUEUE_DEPTH)
+        self._rectifier: Rectifier | None = None
+        self._corrected_last: object = None
+        self._estimate: Lens | None = None
+        self._estimate_due_s: float | None = None
+
+        self._rig_lens = Feed(self, CameraInfo, f"{camera}/rig_lens")
+        self._rig_lens.want_while(lambda: True)
+        self._rig_lens.listen(self._keep_rig_lens)
+        self._rig_info: CameraInfo | None = None
+
+        worker = self.start_worker("correction", self._correct_newest)
+        self._raw = raw or CameraFeed(self, f"{camera}/image_raw")
+        self._raw.prove_link()
+        self._raw.images.want_while(self._has_listeners)
+        self._raw.infos.want_while(lambda: self._has_listeners() and self._rig_info is None)
+        self._raw.images.listen(lambda _: worker.wake() if self._has_listeners() else None)
+
+    def _has_listeners(self) -> bool:
+        return self._images_out.has_listeners() or self._infos_out.get_subscription_count() > 0
+
+    def _keep_rig_lens(self, info: CameraInfo) -> None:
+        """It outlives the stitch node, so the picture does not change while that restarts."""
+        self._rig_info = info
+
+    def _correct_newest(self) -> None:
+        message = self._raw.images.newest
+        if message is None or message is self._corrected_last:
+            return
+        self._corrected_last = message
+        what = f"The frame on {self._raw.images.name}"
+        image = to_bgr(message, what)
+        lens, origin = self._best_lens(image)
+        if lens is None:
+            return
+        lens = lens.for_frame(message.width, message.height, what)
+        if self._rectifier is None or self._rectifier.lens != lens:
+            self._rectifier = Rectifier(lens, self._correction)
+        corrected = self._rectifier.corrected
+        self._infos_out.publish(to_camera_info(corrected, message.header))
+        if self._images_out.has_listeners():
+            self._rectifier(image, out=self._images_out.canvas(corrected.size))
+            self._images_out.publish_canvas(message.header)
+        self.health.ok("correction", f"Correcting {self._raw.images.name} with {origin}.")
+
+    def _best_lens(self, image: Image) -> tuple[Lens | None, str]:
+        if lens := to_lens(self._rig_info):
+            return lens, "the rig's lens"
+        if lens := self._raw.lens():
+            return lens, "the driver's calibration"
+        now_s = time.monotonic()
+        if self._estimate_due_s is None:
+            self._estimate_due_s = now_s + _WAIT_FOR_LENS_S
+        if self._estimate is None and now_s >= self._estimate_due_s:
+            self._estimate_due_s = now_s + _ESTIMATE_AGAIN_S
+            self._estimate = estimate_lens(image)
+        return self._estimate, "a lens estimated from the picture"
+
+
+def main() -> None:
+    run(lambda: [RectifyNode()])

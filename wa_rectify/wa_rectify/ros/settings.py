@@ -1,0 +1,13 @@
+"""The rectify node's parameters. No ROS import, so that a launch file can check them."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from wa_rectify.settings import Settings
+
+CameraName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*$")]
+
+
+class WhichCamera(Settings):
+    camera: CameraName = Field("camera", description="The camera's name, which begins each of its topics.")

@@ -1,0 +1,1 @@
+"""The stitch and camera nodes, and what the launch file starts."""

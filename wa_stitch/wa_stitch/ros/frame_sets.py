@@ -1,0 +1,29 @@
+"""Several cameras' feeds, read as sets of frames that belong together."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from sensor_msgs.msg import Image as ImageMessage
+
+from wa_rectify.ros.camera_feed import CameraFeed
+from wa_rectify.ros.images import stamp_ns
+from wa_stitch.ros.pairing import Pairing
+
+
+class FrameSets:
+    def __init__(self, feeds: Sequence[CameraFeed], timeout_s: float, is_wanted: Callable[[], bool]) -> None:
+        self._pairing: Pairing[ImageMessage] = Pairing(len(feeds), timeout_s)
+        self._is_wanted = is_wanted
+        for index, feed in enumerate(feeds):
+            feed.images.want_while(is_wanted)
+            feed.images.listen(partial(self._add, index))
+
+    def take(self) -> list[ImageMessage | None] | None:
+        return self._pairing.take(time.monotonic())
+
+    def _add(self, index: int, message: ImageMessage) -> None:
+        if self._is_wanted():
+            self._pairing.add(index, message, stamp_ns(message), time.monotonic())

@@ -1,0 +1,78 @@
+"""The nodes' parameters. No ROS import, so that a launch file can check them."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from wa_rectify.ros.settings import CameraName
+from wa_rectify.settings import Settings
+
+DEMO = "demo"
+
+
+class StitchSettings(Settings):
+    cameras: list[CameraName] = Field(
+        ["left", "right"],
+        min_length=2,
+        description="The cameras' names. Each begins its camera's topics, and finds it in the rig file.",
+    )
+    rig: str = Field(
+        "default",
+        min_length=1,
+        description="The rig's name: it is kept in $ROS_HOME/wa_stitch/NAMESPACE/NAME.yaml. "
+        "Or the path of a rig file, with a slash in it or ending in .yaml.",
+    )
+    auto_calibrate: bool = Field(True, description="With no saved rig, calibrate as soon as frames arrive.")
+    retry_s: float = Field(
+        5.0, ge=0, le=3600, description="Seconds from a refusal to the next automatic try."
+    )
+    timeout_s: float = Field(
+        0.5,
+        gt=0,
+        le=60,
+        description="A camera's part turns black after this many seconds of silence, "
+        "or after two of its frame intervals if that is longer.",
+    )
+    frame_id: str = Field(
+        "panorama_optical_frame",
+        min_length=1,
+        description="The panorama's frame: x right, y down, z forward.",
+    )
+    device: Literal["auto", "cpu"] = Field("auto", description="Where the panorama is drawn.")
+
+    @field_validator("cameras")
+    @classmethod
+    def _are_distinct(cls, names: list[str]) -> list[str]:
+        if len(set(names)) < len(names):
+            raise ValueError("each camera needs a name of its own")
+        return names
+
+
+class Source(Settings):
+    source: str = Field(DEMO, description="What the camera node reads. demo is the demo scene.")
+
+    @field_validator("source")
+    @classmethod
+    def _is_supported(cls, source: str) -> str:
+        # The source is not repeated, since a URL may hold a password.
+        if source != DEMO:
+            raise ValueError(
+                "streams, devices and files are not supported yet. "
+                "Start the camera's ROS driver and give its image topic, or use the demo scene"
+            )
+        return source
+
+
+class DemoSettings(Settings):
+    demo_rate_hz: float = Field(15.0, gt=0, le=120, description="The demo cameras' frames a second.")
+    demo_width: int = Field(1024, ge=320, le=4096, description="The width of their 4:3 frames, in pixels.")
+
+
+class Composition(Settings):
+    sources: list[str] = Field(
+        [""],
+        description="For each camera in turn: the source of a camera node to run in this process, "
+        "or an empty string to subscribe to its topic.",
+    )
