@@ -1,0 +1,53 @@
+# For a machine with no ROS: everything goes into .venv. docs/install.md has the steps for a robot.
+PYTHON ?= python3
+SHELL := bash
+
+VENV := .venv
+PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
+WORKSPACE := $(VENV)/workspace
+PACKAGES := wa_interfaces wa_rectify wa_stitch
+# The build links to the sources, so it is out of date only when a folder's list of files or a recipe changes.
+WORKSPACE_INPUTS := $(shell find $(PACKAGES) launch config -name __pycache__ -prune -o \
+	\( -type d -o -name CMakeLists.txt -o -name package.xml -o -name '*.msg' -o -name '*.srv' \) -print)
+
+# A ROS distribution that the caller has sourced must not mix with the wheels.
+unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
+export LD_LIBRARY_PATH := $(shell tr : '\n' <<< "$$LD_LIBRARY_PATH" | grep -v ^/opt/ros/ | paste -sd : -)
+
+.PHONY: demo test lint ros
+
+demo: $(VENV)/.project
+	$(VENV)/bin/wa-stitch demo
+
+test: lint ros
+	source scripts/activate.bash && pytest $(PYTEST_ARGS)
+
+lint: $(VENV)/.tools
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+ros: $(VENV)/.workspace
+
+$(VENV)/.project: pyproject.toml
+	@$(PYTHON) scripts/check_machine.py
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	touch $(VENV)/COLCON_IGNORE
+	$(PIP_INSTALL) --editable .
+	touch $@
+
+$(VENV)/.tools: $(VENV)/.project
+	$(PIP_INSTALL) --editable '.[test]'
+	touch $@
+
+$(VENV)/.ros-wheels: scripts/ros-requirements.txt | $(VENV)/.tools
+	@$(VENV)/bin/python scripts/check_machine.py ros
+	$(PIP_INSTALL) --requirement $<
+	$(VENV)/bin/python scripts/relocate_ros_wheels.py
+	touch $@
+
+$(VENV)/.workspace: $(VENV)/.ros-wheels $(WORKSPACE_INPUTS)
+	source scripts/activate.bash && colcon --log-base $(WORKSPACE)/log build --paths $(PACKAGES) \
+		--build-base $(WORKSPACE)/build --install-base $(WORKSPACE)/install --symlink-install \
+		--event-handlers console_direct- --cmake-args -DBUILD_TESTING=OFF -Wno-dev --no-warn-unused-cli
+	touch $@
