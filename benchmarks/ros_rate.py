@@ -2,7 +2,8 @@
 
 One process publishes the cameras, the nodes run in theirs, and this one receives /panorama, all on loopback.
 Delay is from a frame's stamp to the panorama's arrival. Memory and CPU are those of everything launched.
-Memory is the peak of the summed proportional set sizes, so shared pages count once.
+Memory is the summed proportional set size, sampled twice a second, so shared pages count once.
+The peak sums each process's highest resident size, so it misses nothing and counts shared pages twice.
 
     make ros && source scripts/activate.bash
     python benchmarks/ros_rate.py [LEFT RIGHT] [--separate] [--ros2-launch] [--save panorama.png]
@@ -82,6 +83,15 @@ def launched(arguments: dict[str, str], with_ros2: bool) -> Iterator[list[psutil
         psutil.wait_procs(processes)
 
 
+def with_children(processes: list[psutil.Popen]) -> list[psutil.Process]:
+    return [member for process in processes for member in [process, *process.children(recursive=True)]]
+
+
+def peak_resident_mb(process: psutil.Process) -> float:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
 class Receiver:
     def __init__(self) -> None:
         self.node = rclpy.create_node("receiver")
@@ -100,7 +110,7 @@ class Receiver:
         return time.monotonic() - start_s
 
     def measure(self, title: str, processes: list[psutil.Popen], is_done: Callable[[], object]) -> None:
-        family = [member for process in processes for member in [process, *process.children(recursive=True)]]
+        family = with_children(processes)
         memory_mb: list[float] = []
         sampler = self.node.create_timer(
             0.5, lambda: memory_mb.append(sum(member.memory_full_info().pss for member in family) / 1e6)
@@ -136,6 +146,7 @@ def run(options: argparse.Namespace) -> None:
         call = receiver.client.call_async(Calibrate.Request())
         receiver.measure("During /calibrate", processes, call.done)
         print(f"  {call.result().code}: {call.result().message}")
+        print(f"Peak: {sum(map(peak_resident_mb, with_children(processes))):.0f} MB")
         receiver.until(after(2))
         before = to_bgr(receiver.newest)
     receiver.until(after(1))

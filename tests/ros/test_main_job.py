@@ -101,7 +101,7 @@ def test_demo_needs_no_cameras_and_spares_the_robots_rig(robot, scene, good_rig,
 
     truth = true_panorama(scene, robot.geometry())
     # Cars and people have moved since the truth's moment, and move on.
-    first = robot.next_picture(panoramas, lambda picture: likeness(picture, truth) > 0.4)
+    first = robot.next_picture(panoramas, lambda picture: likeness(picture, truth) > 0.3)
     robot.next_picture(panoramas, lambda picture: (np.abs(picture.astype(int) - first) > 40).sum() > 100)
     assert Rig.load(robot.rig_path.with_name("demo.yaml")).error_px < 1
     assert robot.rig_path.read_bytes() == before

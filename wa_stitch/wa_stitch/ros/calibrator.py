@@ -86,6 +86,8 @@ class Calibrator:
         if not answers and time.monotonic() < self._automatic_due_s:
             return
         response = self._attempt()
+        if self._worker.is_stopping:
+            return
         # The C library would keep the calibration's hundred megabytes for as long as the node lives.
         ctypes.CDLL(None).malloc_trim(0)
         if response.success:
