@@ -1,5 +1,6 @@
 import struct
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
@@ -47,6 +48,13 @@ def record(path, frames, rate=25, codec="libx264", pix_fmt="yuv420p", ticks=None
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return str(path)
+
+
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    path = Path(record(tmp_path / "clip.mkv", numbered(3)))
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert [number(images[0]) for images in Footage([str(path)]).frames()] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".MOV", ".mkv"])

@@ -15,6 +15,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>wa_interfaces</exec_depend>
 
   <export>
     <build_type>ament_cmake</build_type>

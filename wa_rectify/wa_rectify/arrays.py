@@ -55,7 +55,7 @@ def grid_points(xs: ArrayLike, ys: ArrayLike) -> Points:
     return np.stack(np.meshgrid(xs, ys), -1).reshape(-1, 2).astype(float)
 
 
-def rescale(points: Array, factor: ArrayLike) -> Points:
+def rescale(points: Array, factor: Array | float) -> Points:
     """Where points land when their image is resized. The frame's edge, at -0.5, is what stays put."""
     return (points + 0.5) * factor - 0.5
 

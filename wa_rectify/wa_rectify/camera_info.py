@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from wa_rectify.files import FilePath, read_yaml, write_yaml
 from wa_rectify.lens import Lens, LensModel
+from wa_rectify.offsets import Offsets
 from wa_rectify.settings import validated
 
 
@@ -35,6 +36,8 @@ class CameraInfo(BaseModel):
     camera_matrix: _Matrix
     distortion_model: LensModel
     distortion_coefficients: _Matrix
+    offsets: Offsets | None = None
+    """Our own addition, which ROS passes over."""
 
     @classmethod
     def of(cls, lens: Lens) -> CameraInfo:
@@ -44,12 +47,23 @@ class CameraInfo(BaseModel):
             camera_matrix=_Matrix.of(lens.camera_matrix.tolist()),
             distortion_model=lens.model,
             distortion_coefficients=_Matrix.of([list(lens.distortion)]),
+            offsets=lens.offsets,
         )
 
     def lens(self) -> Lens:
         fx, _, cx, _, fy, cy, *_ = self.camera_matrix.data
         distortion = tuple(self.distortion_coefficients.data)
-        return Lens(self.image_width, self.image_height, self.distortion_model, fx, fy, cx, cy, distortion)
+        return Lens(
+            self.image_width,
+            self.image_height,
+            self.distortion_model,
+            fx,
+            fy,
+            cx,
+            cy,
+            distortion,
+            self.offsets,
+        )
 
     @model_validator(mode="after")
     def _is_a_lens(self) -> CameraInfo:
@@ -71,7 +85,7 @@ def save_lens(lens: Lens, path: FilePath, camera_name: str = "camera") -> None:
     identity = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
     content: dict[str, Any] = {
         "camera_name": camera_name,
-        **CameraInfo.of(lens).model_dump(),
+        **CameraInfo.of(lens).model_dump(mode="json", exclude_none=True),
         "rectification_matrix": _Matrix.of(identity).model_dump(),
         "projection_matrix": _Matrix.of([[*row, 0.0] for row in lens.camera_matrix.tolist()]).model_dump(),
     }

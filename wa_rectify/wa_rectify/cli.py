@@ -7,20 +7,22 @@ import typer
 
 from wa_rectify.commands.options import with_options
 from wa_rectify.commands.terminal import reporting_failures, say, working
-from wa_rectify.settings import Correction
+from wa_rectify.settings import Correction, Estimation
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 
 @app.command(no_args_is_help=True)
 @reporting_failures
-@with_options("correction", Correction)
+@with_options("output_kind", Correction)
+@with_options("estimation", Estimation)
 def rectify(
     source: Annotated[str, typer.Argument(metavar="INPUT", help="An image or a video.")],
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="The image or video to write.")
     ],
-    correction: Correction,
+    output_kind: Correction,
+    estimation: Estimation,
     camera_info: Annotated[
         Path | None,
         typer.Option(
@@ -43,12 +45,13 @@ def rectify(
         lens = load_lens(camera_info).for_frame(*footage.sources[0].size, source)
     else:
         with working("Estimating the lens"):
-            lens = estimate_lens(footage.samples()[0])
-        say("Estimated a lens that sees {:.0f}°×{:.0f}°.".format(*lens.fov_deg))
+            lens = estimate_lens(footage.samples()[0], **estimation.model_dump())
+        doubt = f", give or take {lens.uncertainty.fov_deg:.0f}°" if lens.uncertainty else ""
+        say("Estimated a lens that sees {:.0f}°×{:.0f}°".format(*lens.fov_deg) + f"{doubt}.")
     if lens_path:
         save_lens(lens, lens_path)
         say(f"Wrote {lens_path}.")
-    rectifier = Rectifier(lens, correction)
+    rectifier = Rectifier(lens, output_kind)
     convert(footage, lambda images: rectifier(images[0]), path, "Correcting")
 
 

@@ -17,6 +17,7 @@ class Refusal(Enum):
     BLANK_VIEW = "blank_view"
     NO_LINES = "no_lines"
     NO_OVERLAP = "no_overlap"
+    TOO_FAR_APART = "too_far_apart"
     SAME_VIEW = "same_view"
     POOR_FIT = "poor_fit"
 

@@ -1,47 +1,40 @@
-"""One camera's lens, from the straight lines in its pictures."""
+"""One camera's lens, from its pictures alone: the network guesses, and lines and vanishing points measure."""
 
 from __future__ import annotations
 
-import numpy as np
+from dataclasses import replace
+from typing import Any
 
-from wa_rectify.arrays import Array
 from wa_rectify.errors import CalibrationError, Refusal
-from wa_rectify.fit import unknown_lens
+from wa_rectify.fit.belief import Belief
+from wa_rectify.fit.guess import guess_lenses
 from wa_rectify.fit.lines import Lines
+from wa_rectify.fit.motion import pooled
+from wa_rectify.fit.one_lens import measure_lens
 from wa_rectify.fit.pictures import Frames, Pictures
-from wa_rectify.fit.solver import solve
 from wa_rectify.lens import Lens
-from wa_rectify.lens_shape import LensShape
+from wa_rectify.settings import Estimation, validated
 
-_STRAIGHT_PX = 0.3
-_MIN_STRAIGHT_LINES = 8
+_MIN_LINES = 8
 
 
-def estimate_lens(frames: Frames) -> Lens:
-    """The lens that makes the edges in one image, or a list from one camera, straight."""
+def estimate_lens(frames: Frames, **options: Any) -> Lens:
+    """The lens of one image, or of a list from one camera, with its `uncertainty`.
+
+    Options are the fields of `Estimation`. Raises CalibrationError if the pictures say nothing of it.
+    """
+    estimation = validated(Estimation, options, "Cannot estimate a lens with these options")
     pictures = Pictures.of(frames, "the camera")
-    lines = Lines.find(pictures.greys)
-    _require_lines(len(lines))
-    unknowns = np.arange(unknown_lens.COUNT)
-
-    def lens_at(values: Array) -> LensShape:
-        return unknown_lens.from_values(values, pictures.size)
-
-    rough = lines.term(unknowns, lens_at, 0.3)
-    trials = map(unknown_lens.to_values, unknown_lens.trial_lenses(pictures.size))
-    values = min(trials, key=lambda values: rough.weigh(rough.residuals(values))[0])
-    for scale_px in (0.3, 0.1):
-        values = solve(
-            [lines.term(unknowns, lens_at, scale_px), unknown_lens.usual_lens(unknowns)], values
-        ).values
-    _require_lines(int((lines.rms_px(lens_at(values)) < _STRAIGHT_PX).sum()))
-    return lens_at(values).to_lens().resized(*pictures.frame_size)
-
-
-def _require_lines(count: int) -> None:
-    if count < _MIN_STRAIGHT_LINES:
+    pictures.require_detail()
+    [pictures] = pooled([pictures])
+    [guess] = guess_lenses([pictures], estimation)
+    if guess and estimation.correction == "free_form":
+        return replace(guess.lens.to_lens(), offsets=guess.offsets()).resized(*pictures.frame_size)
+    lines = Lines.find(pictures)
+    if len(lines) < _MIN_LINES and not guess:
         raise CalibrationError(
             Refusal.NO_LINES,
-            f"The view has too few straight edges ({count}) to measure the lens. Point the camera at "
+            f"The view has too few straight edges ({len(lines)}) to measure the lens. Point the camera at "
             "buildings or a room, or give its calibration as camera_info.",
         )
+    return measure_lens(lines, Belief(pictures.size, guess, pictures.circle)).resized(*pictures.frame_size)

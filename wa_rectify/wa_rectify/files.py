@@ -57,16 +57,17 @@ def read_yaml(path: FilePath, what: str) -> dict[Any, Any]:
     try:
         with Path(path).open("rb") as file:
             data = file.read(MAX_YAML_BYTES + 1)
-        if len(data) > MAX_YAML_BYTES:
-            raise InputError(
-                f"{path} is over {MAX_YAML_BYTES >> 20} MB, too large for a {what}. Check the path."
-            )
-        content = yaml.load(data, _Loader)
     except OSError as error:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from None
-    except (yaml.YAMLError, RecursionError) as error:
+    if len(data) > MAX_YAML_BYTES:
+        raise InputError(f"{path} is over {MAX_YAML_BYTES >> 20} MB, too large for a {what}. Check the path.")
+    try:
+        content = yaml.load(data, _Loader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        cause = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else "it is not YAML text"
+        cause = (
+            f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else "it cannot be read as YAML"
+        )
         raise InputError(f"The {what} {path} is damaged ({cause}). Fix it, or calibrate again.") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} is empty, or is not a {what}. Check the path, or calibrate again.")

@@ -1,4 +1,4 @@
-"""Numba, SciPy and OpenCV take a second and 200 MB to import, which `--help` and a launch file can do without."""
+"""Numba, SciPy and OpenCV are slow and large to import, and `--help` and launch files can do without."""
 
 from collections.abc import Callable
 from importlib import import_module

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
@@ -13,6 +13,9 @@ from numpy.typing import ArrayLike
 from wa_rectify.arrays import Array, Points, Rays, as_rows, check_size, frame_margin, rescale
 from wa_rectify.errors import InputError
 
+if TYPE_CHECKING:
+    from wa_rectify.offsets import Offsets
+
 LensModel = Literal["plumb_bob", "rational_polynomial", "equidistant"]
 COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 
@@ -20,6 +23,16 @@ COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 _MIN_SLOPE = 0.02
 _CURVE_SAMPLES = 8192
 _MAX_TANGENTIAL_STEPS = 50
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """One standard deviation of a measured lens's errors."""
+
+    fov_deg: float
+    """Of the field of view along the frame's longer side."""
+    bend_px: float
+    """Of how far a straight line along that side stays bent."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,9 @@ class Lens:
     cx: float
     cy: float
     distortion: tuple[float, ...] = ()
+    offsets: Offsets | None = None
+    """A free-form shift from where the model puts a ray to where it is in the image."""
+    uncertainty: Uncertainty | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         check_size(self.width, self.height, "The lens's image")
@@ -77,7 +93,8 @@ class Lens:
 
     def rays(self, points: ArrayLike) -> Rays:
         """The direction that each pixel sees, or NaN where the model does not reach."""
-        distorted = (as_rows(points, 2) - [self.cx, self.cy]) / [self.fx, self.fy]
+        points = self.offsets.undo(as_rows(points, 2), self.size) if self.offsets else as_rows(points, 2)
+        distorted = (points - [self.cx, self.cy]) / [self.fx, self.fy]
         rays = self._undo_radial(distorted)
         if not self._is_decentred:
             return rays
@@ -109,7 +126,8 @@ class Lens:
         distorted = direction * radius[:, None]
         if self._is_decentred:
             distorted += self._tangential(_tilted(direction, held))
-        return distorted * [self.fx, self.fy] + [self.cx, self.cy]
+        points = distorted * [self.fx, self.fy] + [self.cx, self.cy]
+        return self.offsets.apply(points, self.size) if self.offsets else points
 
     def reach(self, rays: Rays) -> Array:
         """How far inside `max_angle` each ray is, in pixels at the image centre's scale."""
@@ -122,7 +140,10 @@ class Lens:
         scale = np.array([width / self.width, height / self.height])
         fx, fy = (scale * [self.fx, self.fy]).tolist()
         cx, cy = rescale(np.array([self.cx, self.cy]), scale).tolist()
-        return replace(self, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
+        doubt = self.uncertainty and replace(
+            self.uncertainty, bend_px=self.uncertainty.bend_px * fx / self.fx
+        )
+        return replace(self, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy, uncertainty=doubt)
 
     def for_frame(self, width: int, height: int, what: str = "The frame") -> Lens:
         """Like `resized`, but refuses another shape, which may as well be a crop as a squeeze."""

@@ -1,4 +1,4 @@
-"""The lens that calibration solves for: five numbers, and a curve that never folds back.
+"""The lens that calibration solves for: six numbers, and a curve that never folds back.
 
 A ray θ off the axis lands at r = f·tan(cθ)/c, or at f·sin(cθ)/c for lenses that squeeze their rim.
 ROS's polynomials fit badly when few points pin them down, so they are made only at the end.
@@ -6,7 +6,7 @@ ROS's polynomials fit badly when few points pin them down, so they are made only
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,6 +46,8 @@ class LensShape:
     cy: float
     rim: float = 0.0
     """What a real lens adds to the ideal curve: the corners move out by this share of their radius."""
+    aspect: float = 1.0
+    """fy / fx. It is 1 unless the image was scaled to another shape, as a camera's second stream often is."""
 
     @classmethod
     def centred(cls, width: int, height: int, fov_deg: float, curve: float) -> LensShape:
@@ -57,8 +59,34 @@ class LensShape:
     def half_diagonal(self) -> float:
         return float(np.hypot(self.width, self.height) / 2)
 
+    @property
+    def fov_deg(self) -> float:
+        """Along the image's longer side."""
+        return 2 * float(np.degrees(self._angle(np.array(max(self.width, self.height) / 2))))
+
+    @property
+    def shrink(self) -> float:
+        """The share by which the lens pulls in what a pinhole would put in the corners."""
+        return 1 - float(self.bent(np.array(self.half_diagonal))) / self.half_diagonal
+
+    def bent(self, pinhole_radius: Array) -> Array:
+        """The radius at which the ideal curve puts what a pinhole of this focal length puts at another."""
+        return self.focal * radius_at(np.arctan(pinhole_radius / self.focal), self.curve)
+
+    def zoomed(self, factor: float) -> LensShape:
+        """A longer or shorter focal length that bends lines about as this one does."""
+        radius = 0.7 * self.half_diagonal
+        angle = float(
+            np.arctan2(
+                np.sin(own := angle_at(np.array(radius / self.focal), self.curve)) / factor, np.cos(own)
+            )
+        )
+        curves = np.linspace(2 * EQUISOLID, 2 * PINHOLE, 61)
+        radii = [float(radius_at(np.array(angle), curve)) * self.focal * factor for curve in curves]
+        return replace(self, focal=self.focal * factor, curve=float(np.interp(radius, radii, curves)))
+
     def rays(self, points: Points) -> Rays:
-        x, y = points[:, 0] - self.cx, points[:, 1] - self.cy
+        x, y = points[:, 0] - self.cx, (points[:, 1] - self.cy) / self.aspect
         radius = np.sqrt(x * x + y * y) + 1e-12
         angle = self._angle(radius)
         scale = np.sin(angle) / radius
@@ -66,7 +94,9 @@ class LensShape:
 
     def to_lens(self) -> Lens:
         """The simplest ROS model that follows this curve out to the farthest corner."""
-        corner = np.hypot(max(self.cx, self.width - self.cx), max(self.cy, self.height - self.cy))
+        corner = np.hypot(
+            max(self.cx, self.width - self.cx), max(self.cy, self.height - self.cy) / self.aspect
+        )
         radii = np.linspace(1, 1.01 * corner, 200)
         angles = self._angle(radii)
         usable = (angles < _MAX_ANGLE) & (np.gradient(angles) > 0)
@@ -76,7 +106,8 @@ class LensShape:
             lenses = [self._as_rational(angles, radii, 0), *lenses, self._as_rational(angles, radii, 3)]
         rays = np.column_stack([np.sin(angles), 0 * angles, np.cos(angles)])
         errors = [np.abs(lens.project(rays)[:, 0] - self.cx - radii).max() for lens in lenses]
-        return lenses[int(np.argmin(np.maximum(errors, _GOOD_FIT_PX)))]
+        lens = lenses[int(np.argmin(np.maximum(errors, _GOOD_FIT_PX)))]
+        return replace(lens, fy=lens.fx * self.aspect)
 
     def _angle(self, radius: Array) -> Array:
         outward = (radius / self.half_diagonal) ** 2

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from wa_rectify.arrays import Array, Image, Rays, grid_points
+from wa_rectify.arrays import Array, Image, Rays, check_image, grid_points
 from wa_rectify.lens import Lens, LensModel
 from wa_rectify.settings import Correction
 from wa_rectify.warp.cpu import warp
@@ -18,9 +18,11 @@ _MAX_PINHOLE_GROWTH = 2.5
 class Rectifier:
     """Removes one lens's distortion from its images. `corrected` is the lens of the result."""
 
-    def __init__(self, lens: Lens, correction: Correction | None = None) -> None:
+    def __init__(
+        self, lens: Lens, correction: Correction | None = None, corrected: Lens | None = None
+    ) -> None:
         self.lens = lens
-        self.corrected = corrected_lens(lens, correction)
+        self.corrected = corrected or corrected_lens(lens, correction)
         nodes = node_points(*self.corrected.size)
         # An ideal fisheye's corners can lie beyond any direction. They look straight back, at nothing.
         rays = self.corrected.rays(nodes.reshape(-1, 2))
@@ -29,11 +31,12 @@ class Rectifier:
         self._table = Table.build(self.corrected.size, [Layer(lens.size, source, np.ones_like(reach), reach)])
 
     def __call__(self, image: Image, out: Image | None = None) -> Image:
+        check_image(image, "The frame")
         return warp(self._table, [image], [(1, 1, 1)], out)
 
 
 def corrected_lens(lens: Lens, correction: Correction | None = None) -> Lens:
-    if lens.model != "equidistant" and not any(lens.distortion):
+    if lens.model != "equidistant" and not any(lens.distortion) and not lens.offsets:
         return lens
     if (correction or Correction()).keep == "inside":
         return _pinhole_inside(lens)

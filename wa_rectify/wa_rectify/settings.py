@@ -43,6 +43,27 @@ def _describe(place: tuple[int | str, ...], message: str) -> str:
     return f"{'.'.join(map(str, place))}: {message}" if place else message
 
 
+class Estimation(Settings):
+    """How a lens is found when no calibration is given."""
+
+    correction: Literal["lens", "free_form"] = Field(
+        "lens",
+        description="lens: the network's guess is fitted to a lens model, and refined with the picture's "
+        "geometry. free_form: the network's own warp, for a dome or a windscreen that no lens model fits.",
+    )
+    model: str = Field(
+        "none",
+        description="The correction network: shipped, the path of an ONNX file that you trained, or none to "
+        "use geometry alone.",
+    )
+
+    @model_validator(mode="after")
+    def _free_form_has_a_model(self) -> Estimation:
+        if (self.correction, self.model) == ("free_form", "none"):
+            raise ValueError("the free_form correction is the network's warp, so model cannot be none")
+        return self
+
+
 class Correction(Settings):
     """What a corrected image shows."""
 

@@ -24,7 +24,9 @@ def with_options(argument: str, model: type[Settings]) -> Callable[[_Command], _
     def decorate(command: _Command) -> _Command:
         @wraps(command)
         def run(**values: Any) -> None:
-            typed = {name: value for name in model.model_fields if (value := values.pop(name)) is not None}
+            typed = {
+                name: value for name in model.model_fields if (value := values.pop(name)) not in (None, [])
+            }
             command(**values, **{argument: validated(model, typed, "Cannot use an option")})
 
         own = inspect.signature(command, eval_str=True).parameters.values()
@@ -40,11 +42,12 @@ def with_options(argument: str, model: type[Settings]) -> Callable[[_Command], _
 def _option(name: str, field: FieldInfo) -> inspect.Parameter:
     """Values stay text, so that the model alone parses them."""
     choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-    is_flag = field.annotation is bool
+    is_flag, is_list = field.annotation is bool, get_origin(field.annotation) is list
     option = typer.Option(
         help=field.description,
         metavar=None if is_flag else "|".join(choices) or "VALUE",
-        show_default="auto" if field.default is None else str(field.default).lower(),
+        show_default="auto" if field.default in (None, []) else str(field.default).lower(),
     )
-    annotation = Annotated[(bool | None) if is_flag else (str | None), option]  # type: ignore[valid-type]
+    kind = bool if is_flag else list[str] if is_list else str
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

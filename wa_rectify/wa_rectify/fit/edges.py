@@ -13,14 +13,16 @@ from wa_rectify.arrays import Array, Points, frame_margin
 
 _MIN_PIXELS = 28
 _MAX_ROUGHNESS_PX = 0.3
-_MAX_TURN = np.radians(14)
+_MAX_TURN = np.radians(23)
 _BORDER_PX = 6
+_BLUR_PX = 1.0
+_CANNY = (80, 200)
 _NEIGHBOURS = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
 
 
-def find_edges(grey: Array) -> list[Points]:
+def find_edges(grey: Array, ignored: Array) -> list[Points]:
     """Each edge's points, in order, with the brighter side on the right."""
-    pixels, points, normals = _edge_points(grey)
+    pixels, points, normals = _edge_points(grey, ignored)
     labels = _link(pixels, points, normals, grey.shape)
     long = np.flatnonzero(np.bincount(labels, minlength=1)[labels] >= _MIN_PIXELS)
     long = long[np.argsort(labels[long], kind="stable")]
@@ -31,12 +33,15 @@ def find_edges(grey: Array) -> list[Points]:
     return [edge for edge in edges if not _follows_frame(edge, grey.shape)]
 
 
-def _edge_points(grey: Array) -> tuple[Array, Points, Array]:
+def _edge_points(grey: Array, ignored: Array) -> tuple[Array, Points, Array]:
     """Canny's pixels, where the gradient peaks in each, and its direction there."""
     # Dark scenes hold as many lines as bright ones.
-    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.0) * np.float32(50 / max(grey.std(), 12))
+    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), _BLUR_PX) * np.float32(
+        50 / max(grey.std(), 12)
+    )
     dx, dy = cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)
-    marked = cv2.Canny((8 * dx).astype(np.int16), (8 * dy).astype(np.int16), 80, 200, L2gradient=True)
+    marked = cv2.Canny((8 * dx).astype(np.int16), (8 * dy).astype(np.int16), *_CANNY, L2gradient=True)
+    marked[cv2.dilate(ignored.astype(np.uint8), np.ones((2 * _BORDER_PX + 1,) * 2, np.uint8)) > 0] = 0
     pixels = np.column_stack(np.nonzero(marked)[::-1])
     x, y = pixels[frame_margin(pixels, grey.shape[1], grey.shape[0]) > _BORDER_PX].T
     strength = cv2.magnitude(dx, dy)

@@ -5,14 +5,13 @@ from __future__ import annotations
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from wa_rectify.arrays import Array, Rays, grid_points, unit
+from wa_rectify.arrays import Array, Rays, grid_points
 from wa_rectify.fit.arcs import Arcs
 
 _MAX_ARCS = 600
 _STEP = np.radians(2)
 _ROLLS, _PITCHES = np.arange(-12, 13) * _STEP, np.arange(-16, 33) * _STEP
 _CANDIDATES = 6
-_HEADINGS = np.radians(np.arange(0, 180, 1.0))
 _TOLERANCE = 0.015
 _UPRIGHT_WORTH, _LEVEL_WORTH = 5.0, 3.0
 # Rigs are seldom rolled, and look down more often than up. A ring has no front to look down from.
@@ -28,7 +27,8 @@ def find_down(arcs: Arcs, all_round: bool) -> Array:
     starts = tilts[peaks[np.argsort(-coarse.ravel()[peaks])[:_CANDIDATES]]]
     candidates = [_climb(arcs, start, all_round) for start in starts]
     scores = [
-        _upright_score(arcs, tilt[None], all_round, _TOLERANCE)[0] + _level_score(arcs, tilt)
+        _upright_score(arcs, tilt[None], all_round, _TOLERANCE)[0]
+        + _LEVEL_WORTH * arcs.best_square(_downs(tilt[None])[0], _TOLERANCE)[1]
         for tilt in candidates
     ]
     return _downs(candidates[int(np.argmax(scores))][None])[0].astype(float)
@@ -50,23 +50,4 @@ def _upright_score(arcs: Arcs, tilts: Array, all_round: bool, tolerance: float) 
     roll, pitch = tilts.T
     pitch_sigma = _ROLL_SIGMA if all_round else np.where(pitch > 0, _DOWN_SIGMA, _UP_SIGMA)
     unusual = sum(2 * np.log1p(z**2 / 3) for z in (roll / _ROLL_SIGMA, pitch / pitch_sigma))
-    return _UPRIGHT_WORTH * _evidence(arcs, _votes(arcs, _downs(tilts), tolerance), tolerance) - unusual
-
-
-def _level_score(arcs: Arcs, tilt: Array) -> float:
-    down = _downs(tilt[None])
-    right = unit(np.cross(down[0], [0, 0, 1]))
-    level = np.outer(np.cos(_HEADINGS), right) + np.outer(np.sin(_HEADINGS), np.cross(right, down[0]))
-    votes = _votes(arcs, level, _TOLERANCE) * (1 - _votes(arcs, down, _TOLERANCE))
-    return _LEVEL_WORTH * float(_evidence(arcs, votes, _TOLERANCE).reshape(2, -1).sum(axis=0).max())
-
-
-def _votes(arcs: Arcs, directions: Rays, tolerance: float) -> Array:
-    return 1 / (1 + (arcs.misses(directions) / np.float32(tolerance)) ** 2) ** 2
-
-
-def _evidence(arcs: Arcs, votes: Array, tolerance: float) -> Array:
-    """A hundred parallel edges on one roof are not a hundred witnesses, so support counts by its logarithm."""
-    weights = arcs.lengths_px / 60
-    by_chance = 2 * tolerance * weights.sum()
-    return np.log1p(votes @ weights / (3.5 + by_chance))
+    return _UPRIGHT_WORTH * arcs.evidence(arcs.votes(_downs(tilts), tolerance), tolerance) - unusual

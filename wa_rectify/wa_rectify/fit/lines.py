@@ -11,15 +11,18 @@ import numpy as np
 
 from wa_rectify.arrays import Array, Points, Rays, unit
 from wa_rectify.fit.edges import find_edges
+from wa_rectify.fit.pictures import Pictures
 from wa_rectify.fit.solver import Term
 from wa_rectify.lens import Lens
 from wa_rectify.lens_shape import LensShape
 
 Optics: TypeAlias = Lens | LensShape
 
-_MAX_LINES = 500
 _PIXELS_PER_POINT = 6
 _MAX_POINTS = 24
+_STRAIGHT_PX = 0.4
+_MAX_GAP = 5.0
+_JOIN_RMS_PX = 0.22
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,9 @@ class Lines:
     edges: Sequence[Points]
 
     @classmethod
-    def find(cls, greys: Sequence[Array]) -> Lines:
-        edges = sorted((edge for grey in greys for edge in find_edges(grey)), key=len, reverse=True)
-        return cls([_thinned(edge) for edge in edges[:_MAX_LINES]])
+    def find(cls, pictures: Pictures, most: int = 500) -> Lines:
+        edges = [edge for grey in pictures.greys for edge in find_edges(grey, pictures.ignored)]
+        return cls([_thinned(edge) for edge in sorted(edges, key=len, reverse=True)[:most]])
 
     def __len__(self) -> int:
         return len(self.edges)
@@ -69,7 +72,44 @@ class Lines:
         return np.sqrt(np.bincount(self.owners, self.bends_px(lens) ** 2) / np.bincount(self.owners))
 
     def where(self, keep: Array) -> Lines:
-        return Lines([self.edges[index] for index in np.flatnonzero(keep)])
+        return Lines([self.edges[index] for index in np.flatnonzero(keep).tolist()])
+
+    def straight(self, lens: Optics) -> Lines:
+        return self.where(self.rms_px(lens) < _STRAIGHT_PX)
+
+    def joined(self, lens: Optics) -> Lines:
+        """Pieces of one line, put together. A line's bow grows with the square of its length."""
+        if not len(self):
+            return self
+        planes, rays = self.planes(lens), np.nan_to_num(lens.rays(self.points))
+        first, last = rays[self._starts], rays[self._ends]
+        spans = np.linalg.norm(last - first, axis=1)
+        pixel = spans / self.lengths_px
+        # From each line's end to each line's start. Their brighter sides agree, so their directions do.
+        gaps = np.einsum("ijk,ik->ij", first[None] - last[:, None], np.cross(planes, last))
+        off_line = np.minimum(np.abs(planes @ first.T), np.abs(last @ planes.T)) / pixel
+        near = (
+            (gaps > 0)
+            & (gaps < _MAX_GAP * np.minimum(spans[:, None], spans) + 10 * pixel)
+            & (last @ first.T > 0.5)
+        )
+        straight = self.rms_px(lens) < _JOIN_RMS_PX
+        pairs = np.argwhere(
+            near & (off_line < 1.2) & (planes @ planes.T > np.cos(0.03)) & np.outer(straight, straight)
+        )
+        chains = {index: [index] for index in range(len(self))}
+        for before, after in pairs[np.argsort(gaps[tuple(pairs.T)])].tolist():
+            if (
+                chains[before][-1] == before
+                and chains[after][0] == after
+                and chains[before] is not chains[after]
+            ):
+                chain = chains[before] + chains[after]
+                own = np.vstack([rays[self._starts[each] : self._ends[each] + 1] for each in chain])
+                if np.linalg.eigvalsh(own.T @ own)[0] < len(own) * (_JOIN_RMS_PX * pixel[chain].mean()) ** 2:
+                    chains.update(dict.fromkeys(chain, chain))
+        whole = [chain for index, chain in chains.items() if chain[0] == index]
+        return Lines([np.vstack([self.edges[each] for each in chain]) for chain in whole])
 
     def term(self, unknowns: Array, lens_at: Callable[[Array], Optics], scale_px: float) -> Term:
         # Neighbouring points share their errors, so a line counts for far less than its number of points.

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -45,12 +46,14 @@ class Solution:
     cost: float
 
 
+def total_cost(terms: Sequence[Term], values: Array) -> float:
+    return sum(term.weigh(term.residuals(values))[0] for term in terms if len(term.groups))
+
+
 def solve(terms: Sequence[Term], start: Array, tolerance: float = 0.02) -> Solution:
     """Levenberg-Marquardt with reweighting, until a round gains less than `tolerance`."""
 
-    def cost_at(values: Array) -> float:
-        return sum(term.weigh(term.residuals(values))[0] for term in terms)
-
+    cost_at = partial(total_cost, terms)
     values, cost, damping = start, cost_at(start), 1e-7
     for _ in range(_MAX_ROUNDS):
         hessian, gradient = _linearise(terms, values)
@@ -74,6 +77,8 @@ def _linearise(terms: Sequence[Term], values: Array) -> tuple[Array, Array]:
     hessian, gradient = 1e-6 * np.eye(len(values)), np.zeros(len(values))
     nudged = values + _STEP * np.eye(len(values))
     for term in terms:
+        if not len(term.groups):
+            continue
         residuals = term.residuals(values)
         jacobian = np.array([term.residuals(nudged[index]) - residuals for index in term.unknowns]) / _STEP
         weighted = jacobian * term.weigh(residuals)[1]
@@ -83,5 +88,5 @@ def _linearise(terms: Sequence[Term], values: Array) -> tuple[Array, Array]:
 
 
 def prior(unknowns: Array, deviations: Callable[[Array], Array], sigmas: Array, firmness: float) -> Term:
-    """A belief that each deviation is about zero. The lower its `firmness`, the sooner evidence overrules it."""
+    """A belief that each deviation is about zero. With less `firmness`, evidence overrules it sooner."""
     return Term(unknowns, deviations, np.arange(len(sigmas)), sigmas * np.sqrt(firmness), firmness)

@@ -7,6 +7,7 @@ ones take longer than decoding.
 from __future__ import annotations
 
 import av
+import av.filter
 import cv2
 import numpy as np
 

@@ -27,7 +27,10 @@ class Still:
 
 def read_image(path: Path) -> Image:
     """Upright by its EXIF tag, and as 8-bit BGR whatever the file holds."""
-    data = path.read_bytes()
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error:

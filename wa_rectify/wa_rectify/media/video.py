@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import cv2
@@ -18,6 +18,8 @@ from wa_rectify.arrays import Image, check_size
 from wa_rectify.errors import InputError
 from wa_rectify.media.colour import to_image
 
+# Before version 19, PyAV refuses a file whose title is not UTF-8, unless it is told not to.
+_ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _USUAL_RATE = Fraction(25)
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
@@ -48,7 +50,8 @@ class Video:
             self._turn = _TURNS.get(round(first.rotation / 90) % 4)
             height, width = self.image(Shot(0.0, first)).shape[:2]
             self.size: tuple[int, int] = width, height
-            self.rate = Fraction(stream.guessed_rate or stream.codec_context.framerate or _USUAL_RATE)
+            rate = stream.guessed_rate or stream.codec_context.framerate or _USUAL_RATE
+            self.rate = Fraction(rate.numerator, rate.denominator)
         self._scan()
 
     def shots(self, start_s: float = 0.0) -> Iterator[Shot]:
@@ -112,7 +115,7 @@ class Video:
     def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         try:
             # The prefix keeps FFmpeg from taking what comes before a colon for a protocol.
-            with av.open(f"file:{self.path}", metadata_errors="replace") as container:
+            with av.open(f"file:{self.path}", "r", **_ANY_TITLE) as container:
                 # FFmpeg would draw a text file as the frames of a terminal.
                 if not container.streams.video or container.format.name == "tty":
                     raise InputError(f"{self.path} holds no pictures. Give an image or a video.")

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
+from wa_interfaces import msg
 
 from wa_rectify.errors import InputError
 from wa_rectify.lens import Lens
+from wa_rectify.offsets import Offsets
 
 
 def to_lens(info: CameraInfo | None, what: str = "The camera_info") -> Lens | None:
@@ -36,3 +40,30 @@ def to_camera_info(lens: Lens, header: Header) -> CameraInfo:
         r=[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0],
         p=[value for row in lens.camera_matrix.tolist() for value in (*row, 0.0)],
     )
+
+
+def to_lens_message(lens: Lens, header: Header) -> msg.Lens:
+    return msg.Lens(info=to_camera_info(lens, header), offsets=to_offsets_message(lens.offsets))
+
+
+def from_lens_message(message: msg.Lens) -> Lens:
+    lens = to_lens(message.info, "The rig's lens")
+    if lens is None:
+        raise InputError("The rig's lens has no focal length. Only a stitch node should publish it.")
+    return replace(lens, offsets=from_offsets_message(message.offsets))
+
+
+def to_offsets_message(offsets: Offsets | None) -> msg.Offsets:
+    if offsets is None:
+        return msg.Offsets()
+    x, y = (np.ravel(grid).astype(float).tolist() for grid in (offsets.x, offsets.y))
+    return msg.Offsets(columns=len(offsets.x[0]), x=x, y=y)
+
+
+def from_offsets_message(message: msg.Offsets) -> Offsets | None:
+    if not message.columns:
+        return None
+    x, y = (
+        tuple(map(tuple, np.reshape(each, (-1, message.columns)).tolist())) for each in (message.x, message.y)
+    )
+    return Offsets(x, y)

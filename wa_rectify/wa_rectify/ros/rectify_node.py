@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import time
 from typing import Any
 
 from sensor_msgs.msg import CameraInfo
+from wa_interfaces.msg import Lens as LensMessage
 
-from wa_rectify import Correction, Lens, Rectifier, estimate_lens
+from wa_rectify import Correction, Lens, Rectifier, corrected_lens
 from wa_rectify.arrays import Image
 from wa_rectify.ros.camera_feed import CameraFeed
+from wa_rectify.ros.estimator import Estimator
 from wa_rectify.ros.feed import Feed
 from wa_rectify.ros.images import QUEUE_DEPTH, ImagePublisher, to_bgr
-from wa_rectify.ros.lenses import to_camera_info, to_lens
+from wa_rectify.ros.lenses import from_lens_message, to_camera_info
 from wa_rectify.ros.node import LiveNode, run
 from wa_rectify.ros.settings import WhichCamera
-
-_WAIT_FOR_LENS_S = 1.0
-_ESTIMATE_AGAIN_S = 5.0
 
 
 class RectifyNode(LiveNode):
@@ -30,28 +28,29 @@ class RectifyNode(LiveNode):
         self._images_out = ImagePublisher(self, f"{camera}/rect/image_rect")
         self._infos_out = self.create_publisher(CameraInfo, f"{camera}/rect/camera_info", QUEUE_DEPTH)
         self._rectifier: Rectifier | None = None
+        # A lens and its corrected image's. A refreshed warp leaves both alone, or the picture would pump.
+        self._steady: tuple[Lens | None, Lens | None] = None, None
         self._corrected_last: object = None
-        self._estimate: Lens | None = None
-        self._estimate_due_s: float | None = None
+        self._estimator = Estimator(self)
 
-        self._rig_lens = Feed(self, CameraInfo, f"{camera}/rig_lens")
-        self._rig_lens.want_while(lambda: True)
-        self._rig_lens.listen(self._keep_rig_lens)
-        self._rig_info: CameraInfo | None = None
+        self._rig_lens: Lens | None = None
+        from_rig = Feed(self, LensMessage, f"{camera}/rig_lens")
+        from_rig.want_while(lambda: True)
+        from_rig.listen(self._keep_rig_lens)
 
         worker = self.start_worker("correction", self._correct_newest)
         self._raw = raw or CameraFeed(self, f"{camera}/image_raw")
         self._raw.prove_link()
         self._raw.images.want_while(self._has_listeners)
-        self._raw.infos.want_while(lambda: self._has_listeners() and self._rig_info is None)
+        self._raw.infos.want_while(lambda: self._has_listeners() and self._rig_lens is None)
         self._raw.images.listen(lambda _: worker.wake() if self._has_listeners() else None)
 
     def _has_listeners(self) -> bool:
         return self._images_out.has_listeners() or self._infos_out.get_subscription_count() > 0
 
-    def _keep_rig_lens(self, info: CameraInfo) -> None:
+    def _keep_rig_lens(self, message: LensMessage) -> None:
         """It outlives the stitch node, so the picture does not change while that restarts."""
-        self._rig_info = info
+        self._rig_lens = from_lens_message(message)
 
     def _correct_newest(self) -> None:
         message = self._raw.images.newest
@@ -64,8 +63,14 @@ class RectifyNode(LiveNode):
         if lens is None:
             return
         lens = lens.for_frame(message.width, message.height, what)
-        if self._rectifier is None or self._rectifier.lens != lens:
-            self._rectifier = Rectifier(lens, self._correction)
+        if lens != self._steady[0]:
+            self._steady = lens, corrected_lens(lens, self._correction)
+        lens = self._estimator.refreshed(lens, image)
+        if self._rectifier is None or (self._rectifier.lens, self._rectifier.corrected) != (
+            lens,
+            self._steady[1],
+        ):
+            self._rectifier = Rectifier(lens, corrected=self._steady[1])
         corrected = self._rectifier.corrected
         self._infos_out.publish(to_camera_info(corrected, message.header))
         if self._images_out.has_listeners():
@@ -74,17 +79,11 @@ class RectifyNode(LiveNode):
         self.health.ok("correction", f"Correcting {self._raw.images.name} with {origin}.")
 
     def _best_lens(self, image: Image) -> tuple[Lens | None, str]:
-        if lens := to_lens(self._rig_info):
-            return lens, "the rig's lens"
+        if self._rig_lens:
+            return self._rig_lens, "the rig's lens"
         if lens := self._raw.lens():
             return lens, "the driver's calibration"
-        now_s = time.monotonic()
-        if self._estimate_due_s is None:
-            self._estimate_due_s = now_s + _WAIT_FOR_LENS_S
-        if self._estimate is None and now_s >= self._estimate_due_s:
-            self._estimate_due_s = now_s + _ESTIMATE_AGAIN_S
-            self._estimate = estimate_lens(image)
-        return self._estimate, "a lens estimated from the picture"
+        return self._estimator.lens(image), "a lens estimated from the picture"
 
 
 def main() -> None:

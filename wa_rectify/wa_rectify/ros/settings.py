@@ -9,5 +9,15 @@ from wa_rectify.settings import Settings
 CameraName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*$")]
 
 
+class Refresh(Settings):
+    refresh_s: float = Field(
+        0.0,
+        ge=0,
+        le=3600,
+        description="With the free_form correction: run the network again after this many seconds, for as "
+        "long as the corrected image is read. 0 keeps the warp fixed.",
+    )
+
+
 class WhichCamera(Settings):
     camera: CameraName = Field("camera", description="The camera's name, which begins each of its topics.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -19,7 +19,6 @@ from wa_rectify.warp.table import Table
 # Waking a thread costs about as much as drawing this many pixels. Past eight, memory sets the pace.
 _PIXELS_PER_THREAD = 100_000
 _MAX_THREADS = min(cv2.getNumberOfCPUs(), 8)
-_BLACK = np.zeros((2, 2, 3), np.uint8)
 
 
 def warp(table: Table, frames: Sequence[Image | None], gains: ArrayLike, out: Image | None = None) -> Image:
@@ -30,7 +29,7 @@ def warp(table: Table, frames: Sequence[Image | None], gains: ArrayLike, out: Im
     else:
         _check_output(out, table, frames)
     readable = [
-        _BLACK if frame is None else _readable(frame, size)
+        _black(size) if frame is None else _readable(frame, size)
         for frame, size in zip(frames, table.frame_sizes, strict=True)
     ]
     levels = np.clip(np.rint(np.multiply(gains, kernel.UNIT_GAIN)), 0, 0xFFFF).astype(int).tolist()
@@ -56,6 +55,11 @@ def warp(table: Table, frames: Sequence[Image | None], gains: ArrayLike, out: Im
 def _pool(_process: int) -> ThreadPoolExecutor:
     """One for each process, because a fork inherits a pool without its threads."""
     return ThreadPoolExecutor(_MAX_THREADS - 1, thread_name_prefix="warp")
+
+
+@lru_cache(maxsize=16)
+def _black(size: tuple[int, int]) -> Image:
+    return np.zeros((size[1], size[0], 3), np.uint8)
 
 
 def _readable(frame: Image, size: tuple[int, int]) -> Image:

@@ -156,7 +156,7 @@ def _read(source: Any, at: int) -> Any:
     """One located line, with a pixel in each 32-bit lane."""
     address, stride, gain_blue_red, gain_green = source
     simd.prefetch(address + stride + _AHEAD + simd.first_lane(simd.load(at + _OFFSETS, uint32)))
-    # Eight bytes hold two neighbours and two bytes more. Below, those come first, to stay inside the last row.
+    # Eight bytes hold two neighbours and two spare. Below, the spare come first, to stay inside the frame.
     upper, lower = simd.gather(address, at + _OFFSETS), simd.gather(address + stride - 2, at + _OFFSETS)
     corners = four_bytes(upper, 0), four_bytes(upper, 3), four_bytes(lower, 2), four_bytes(lower, 5)
     right, down = simd.load(at + _RIGHT, uint16), simd.load(at + _DOWN, uint16)
