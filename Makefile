@@ -1,11 +1,13 @@
 # For a machine with no ROS: everything goes into .venv. docs/install.md has the steps for a robot.
 PYTHON ?= python3
+# Only the tests of the training package need it.
+TORCH ?= 2.13.0
 SHELL := bash
 
 VENV := .venv
 PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 WORKSPACE := $(VENV)/workspace
-PACKAGES := wa_interfaces wa_rectify wa_stitch
+PACKAGES := scripts/tf2_msgs wa_interfaces wa_rectify wa_stitch
 # The build links to the sources, so it is out of date only when a folder's list of files or a recipe changes.
 WORKSPACE_INPUTS := $(shell find $(PACKAGES) launch config -name __pycache__ -prune -o \
 	\( -type d -o -name CMakeLists.txt -o -name package.xml -o -name '*.msg' -o -name '*.srv' \) -print)
@@ -36,8 +38,9 @@ $(VENV)/.project: pyproject.toml
 	$(PIP_INSTALL) --editable .
 	touch $@
 
-$(VENV)/.tools: $(VENV)/.project
-	$(PIP_INSTALL) --editable '.[test]'
+$(VENV)/.tools: $(VENV)/.project models/pyproject.toml
+	$(PIP_INSTALL) torch==$(TORCH)
+	$(PIP_INSTALL) --editable '.[test]' --editable models
 	touch $@
 
 $(VENV)/.ros-wheels: scripts/ros-requirements.txt | $(VENV)/.tools

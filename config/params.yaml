@@ -18,6 +18,22 @@
     # Seconds from a refusal to the next automatic try.
     retry_s: 5.0
 
+    # Seconds over which a calibration gathers frames. 0 takes one moment.
+    pool_s: 2.0
+
+    # A YAML file of what you know of the cameras: lenses, angles, positions and masks.
+    hints: ""
+
+    # Take each camera's pose from TF, by the frame_id of its images: as a hint to start from, or as fixed
+    # values.
+    tf_poses: "ignore"
+
+    # The level frame for tf_poses: x forward, y left, z up.
+    base_frame: "base_link"
+
+    # What to do when a camera is knocked. With ignore, the cameras are read only while someone subscribes.
+    watch: "report"
+
     # A camera's part turns black after this many seconds of silence, or after two of its frame intervals if
     # that is longer.
     timeout_s: 0.5
@@ -57,13 +73,36 @@
     # Roll the view clockwise, in degrees.
     # roll_deg: 0.0
 
+    # ---- How the stitch node calibrates. Rectify nodes read correction and model too.
+
+    # lens: the network's guess is fitted to a lens model, and refined with the picture's geometry. free_form:
+    # the network's own warp, for a dome or a windscreen that no lens model fits.
+    correction: "lens"
+
+    # The correction network: shipped, the path of an ONNX file that you trained, or none to use geometry
+    # alone.
+    model: "none"
+
+    # Bend the picture near each seam, so that the ground and the scene at calibration line up although the
+    # cameras stand apart. Switch it off to keep every bearing true.
+    align: true
+
     # ---- Rectify nodes. composed:=false always uses keep: all.
 
     # inside: a pinhole image of the input's size, with no black edge. all: everything that the lens sees, as
     # a pinhole image, or as an ideal fisheye if the lens is too wide for one.
     keep: "inside"
 
+    # ---- Rectify nodes' free-form warp
+
+    # With the free_form correction: run the network again after this many seconds, for as long as the
+    # corrected image is read. 0 keeps the warp fixed.
+    refresh_s: 0.0
+
     # ---- Camera nodes
+
+    # The demo's cameras, from left to right.
+    demo_cameras: ["left", "right"]
 
     # The demo cameras' frames a second.
     demo_rate_hz: 15.0

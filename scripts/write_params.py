@@ -3,7 +3,9 @@
 import json
 import textwrap
 
+from wa_rectify.ros.settings import Refresh
 from wa_rectify.settings import Correction, Settings
+from wa_stitch.method import Method
 from wa_stitch.ros.settings import DemoSettings, StitchSettings
 from wa_stitch.view import View
 
@@ -37,5 +39,7 @@ print(
         is_active=False,
     )
 )
+print(section("How the stitch node calibrates. Rectify nodes read correction and model too.", Method))
 print(section("Rectify nodes. composed:=false always uses keep: all.", Correction))
+print(section("Rectify nodes' free-form warp", Refresh))
 print(section("Camera nodes", DemoSettings))

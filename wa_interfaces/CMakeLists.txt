@@ -8,9 +8,13 @@ find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Lens.msg
+  msg/Offsets.msg
   msg/PanoramaGeometry.msg
   msg/RigCamera.msg
+  msg/Seam.msg
   srv/Calibrate.srv
+  srv/RestoreRig.srv
   DEPENDENCIES geometry_msgs sensor_msgs std_msgs
 )
 

@@ -24,7 +24,7 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from wa_interfaces.msg import PanoramaGeometry
-from wa_interfaces.srv import Calibrate
+from wa_interfaces.srv import Calibrate, RestoreRig
 
 from wa_rectify.arrays import grid_points
 from wa_rectify.ros.images import to_bgr, to_message
@@ -43,6 +43,7 @@ class Driver:
 
     def __init__(self, node, topic, picture, lens, qos):
         self.picture, self.lens = picture, lens
+        self.frame_id = "optical"
         self.stamp = lambda stamp: stamp
         self.edit = lambda message: None
         self.images = node.create_publisher(Image, topic, qos)
@@ -50,7 +51,7 @@ class Driver:
 
     def publish(self, now):
         if (picture := self.picture) is not None:
-            header = Header(stamp=self.stamp(now), frame_id="optical")
+            header = Header(stamp=self.stamp(now), frame_id=self.frame_id)
             message = to_message(picture, header)
             self.edit(message)
             self._infos.publish(to_camera_info(self.lens, header) if self.lens else CameraInfo(header=header))
@@ -71,6 +72,7 @@ class Robot:
         self.node.create_timer(0.1, self._publish)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note, 10)
         self._client = self.node.create_client(Calibrate, "calibrate")
+        self._restorer = self.node.create_client(RestoreRig, "restore_rig")
         self.geometries = self.listen(PanoramaGeometry, "panorama/geometry", LATCHED)
         self._is_open = True
         self._spinner = threading.Thread(target=self._spin)
@@ -91,9 +93,9 @@ class Robot:
     def images(self, topic="panorama", qos=2):
         return self.listen(Image, topic, qos)
 
-    def launch(self, **arguments):
+    def launch(self, cameras=("left", "right"), **arguments):
         """What the launch file does, without the `ros2` command."""
-        for process in plan(["left", "right"], {"namespace": self.namespace, **arguments}):
+        for process in plan(cameras, {"namespace": self.namespace, **arguments}):
             self._run(process.package, process.executable, process.ros_arguments)
 
     def run_alone(self, package, executable, **parameters):
@@ -130,9 +132,15 @@ class Robot:
             self.node.destroy_node()
             rclpy.shutdown(context=self._context, uninstall_handlers=False)
 
-    def calibrate(self):
-        self.until(self._client.service_is_ready)
-        call = self._client.call_async(Calibrate.Request())
+    def calibrate(self, **request):
+        return self._call(self._client, Calibrate.Request(**request))
+
+    def restore(self, **request):
+        return self._call(self._restorer, RestoreRig.Request(**request))
+
+    def _call(self, client, request):
+        self.until(client.service_is_ready)
+        call = client.call_async(request)
         self.until(call.done)
         return call.result()
 
@@ -221,7 +229,7 @@ def true_panorama(demo, geometry):
     seen, true = [], []
     for index, camera in enumerate(geometry.cameras):
         q = camera.orientation
-        seen.append(Rotation.from_quat([q.x, q.y, q.z, q.w]).apply(to_lens(camera.lens).rays(points)))
+        seen.append(Rotation.from_quat([q.x, q.y, q.z, q.w]).apply(to_lens(camera.lens.info).rays(points)))
         true.append(demo.world_rays(index, points))
     world_from_panorama, _ = Rotation.align_vectors(np.vstack(true), np.vstack(seen))
     return demo.true_view(rays @ world_from_panorama.as_matrix().T).picture(0.0)

@@ -63,7 +63,7 @@ def test_a_damaged_rig_is_reported_and_kept(robot, pictures):
     assert robot.rig_path.read_text() == "cameras: [left,"
     response = robot.calibrate()
 
-    (kept,) = robot.rig_path.parent.glob("*.kept*")
+    (kept,) = robot.rig_path.parent.glob("default.history/*")
     assert response.success and str(kept) in response.message
     assert kept.read_text() == "cameras: [left,"
     assert Rig.load(robot.rig_path).error_px < 1

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from wa_rectify import InputError
-from wa_stitch.ros.launch_plan import argument_descriptions, plan, transport_environment
-from wa_stitch.ros.rig_store import RigStore, rig_path
+from wa_stitch.rig_store import RigStore, rig_path
+from wa_stitch.ros.launch_plan import argument_descriptions, camera_names, plan, transport_environment
 
 ROOT = Path(__file__).parents[2]
 CAMERAS = ["left", "right"]
@@ -54,6 +54,19 @@ def test_a_bad_argument_is_named(arguments, words):
     assert "hunter2" not in str(caught.value)
 
 
+@pytest.mark.parametrize("text", ["a,b,c", "a, b, c", "[a, b, c]", "['a','b','c']"])
+def test_cameras_are_listed_as_people_type_them(text):
+    assert camera_names(text) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("", "cameras:=front"), ("a,a", "of its own"), ("a,size", "size")]
+)
+def test_a_bad_list_of_cameras_is_named(text, words):
+    with pytest.raises(InputError, match=words):
+        camera_names(text)
+
+
 def test_the_transport_profile_gives_way_to_the_users():
     def profile(**environment):
         return transport_environment(ROOT / "config", environment).get("FASTRTPS_DEFAULT_PROFILES_FILE")
@@ -82,5 +95,5 @@ def test_a_rig_of_other_cameras_is_refused_and_never_lost(good_rig, tmp_path):
     with pytest.raises(InputError, match="left, right, not port, starboard"):
         store.load()
     before = store.path.read_bytes()
-    first, second = store.save(good_rig), store.save(good_rig)
+    first, second = store.save(good_rig, ""), store.save(good_rig, "")
     assert first != second and first.read_bytes() == before

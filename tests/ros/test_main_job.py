@@ -66,7 +66,7 @@ def test_calibrate_keeps_the_drivers_lens_and_shares_the_other(robot, scene, pic
 
     expected = Stitcher(rig)(pictures)
     robot.next_picture(panoramas, lambda picture: likeness(picture, expected) > 0.99)
-    assert to_lens(robot.geometry().cameras[1].lens).fx == pytest.approx(rig.cameras[1].lens.fx)
+    assert to_lens(robot.geometry().cameras[1].lens.info).fx == pytest.approx(rig.cameras[1].lens.fx)
     keep = Correction(keep="inside" if composed == "true" else "all")
     expected = Rectifier(rig.cameras[1].lens, keep)(pictures[1])
     robot.next_picture(

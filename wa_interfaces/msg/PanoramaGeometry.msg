@@ -15,3 +15,4 @@ float64 fy
 float64 cx
 float64 cy
 RigCamera[] cameras
+Seam[] seams

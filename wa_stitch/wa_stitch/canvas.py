@@ -38,6 +38,11 @@ class Canvas:
         across, upright = np.degrees(np.ptp(PROJECTIONS[self.projection].angles_at(corners), axis=0))
         return float(across), float(upright)
 
+    @property
+    def wraps(self) -> bool:
+        """Whether the right edge meets the left one."""
+        return self.fov_deg[0] > 359.99
+
     def rays(self, points: ArrayLike) -> Rays:
         return PROJECTIONS[self.projection].rays(self._flat(as_rows(points, 2))) @ self.rig_from_view.T
 

@@ -10,6 +10,8 @@ import typer
 from wa_rectify.commands.options import with_options
 from wa_rectify.commands.terminal import reporting_failures, say
 from wa_rectify.errors import InputError
+from wa_stitch.known import Known
+from wa_stitch.method import Method
 from wa_stitch.view import View
 
 app = typer.Typer(
@@ -22,14 +24,6 @@ app = typer.Typer(
 
 _Cameras = Annotated[
     list[str], typer.Argument(metavar="CAMERAS", help="An image or a video from each of two or more cameras.")
-]
-_CameraInfo = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="FILE",
-        help="A lens to keep as it is, as ROS camera_info YAML. Give it once for each camera, in order; "
-        "auto estimates that camera's lens.",
-    ),
 ]
 
 
@@ -52,47 +46,74 @@ def demo(
 @app.command()
 @reporting_failures
 @with_options("view", View)
+@with_options("method", Method)
+@with_options("known", Known)
 def calibrate(
     cameras: _Cameras,
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="The rig file to write, as YAML.")
     ],
+    known: Known,
+    method: Method,
     view: View,
-    camera_info: _CameraInfo = None,
 ) -> None:
-    """Find the lenses and camera angles, and save them as a rig."""
+    """Find the lenses and camera angles, and save them as a rig with its report."""
     from wa_rectify.commands.outputs import YAML_SUFFIXES, checked_output
-    from wa_stitch.offline import calibrated, open_cameras
+    from wa_stitch.offline import calibrated, open_cameras, save
 
-    path = checked_output(output, YAML_SUFFIXES, [*cameras, *(camera_info or [])])
-    calibrated(open_cameras(cameras), camera_info or [], view).save(path)
-    say(f"Wrote {path}.")
+    path = checked_output(output, YAML_SUFFIXES, [*cameras, *known.files])
+    save(calibrated(open_cameras(cameras), known, method, view), path)
 
 
 @app.command()
 @reporting_failures
 @with_options("view", View)
+@with_options("method", Method)
+@with_options("known", Known)
 def run(
     cameras: _Cameras,
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="The image or video to write.")
     ],
+    known: Known,
+    method: Method,
     view: View,
     rig: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A saved rig. Without it, the inputs are calibrated first."),
     ] = None,
-    camera_info: _CameraInfo = None,
 ) -> None:
     """Stitch images or videos into a panorama."""
     from wa_rectify.commands.outputs import checked_picture_output
     from wa_stitch.offline import calibrated, loaded, open_cameras, stitch
 
-    if rig and camera_info:
-        raise InputError("A rig already holds its lenses. Give --rig or --camera-info, but not both.")
+    for name in sorted(known.model_fields_set | method.model_fields_set) if rig else ():
+        raise InputError(
+            f"A rig is already calibrated. Give --rig or --{name.replace('_', '-')}, but not both."
+        )
     footage = open_cameras(cameras)
-    path = checked_picture_output(output, footage, [rig, *(camera_info or [])])
-    stitch(footage, loaded(rig, footage, view) if rig else calibrated(footage, camera_info or [], view), path)
+    path = checked_picture_output(output, footage, [rig, *known.files])
+    stitch(footage, loaded(rig, footage, view) if rig else calibrated(footage, known, method, view).rig, path)
+
+
+@app.command()
+@reporting_failures
+def restore(
+    rig: Annotated[Path, typer.Argument(metavar="RIG", help="A rig file that was calibrated again.")],
+    name: Annotated[
+        str, typer.Argument(help="An earlier rig's name or number. Without it, the newest.")
+    ] = "",
+    show: Annotated[bool, typer.Option("--list", help="Only list the earlier rigs, newest first.")] = False,
+) -> None:
+    """Go back to an earlier rig. The present one is kept too."""
+    from wa_stitch.rig_store import RigStore
+
+    store = RigStore(rig)
+    say(
+        "\n".join(store.earlier()) or "There are none."
+        if show
+        else f"Restored. {store.restore(name).summary}"
+    )
 
 
 def main() -> None:

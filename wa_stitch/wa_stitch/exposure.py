@@ -11,7 +11,7 @@ import numpy as np
 from wa_rectify.arrays import Array, Image, Points, grid_points, rescale
 from wa_stitch.camera import Camera
 
-_SMALL = (160, 120)
+_SMALL = (96, 72)
 _DARK, _BRIGHT = 12, 245
 _MAX_GAIN = 4.0
 
@@ -20,11 +20,13 @@ def exposure_gains(cameras: Sequence[Camera], frames: Sequence[Image]) -> Array:
     """Blue, green and red gains for each camera. Their geometric mean is 1."""
     smalls = [cv2.resize(frame, _SMALL, interpolation=cv2.INTER_AREA).astype(np.float32) for frame in frames]
     points = grid_points(*map(np.arange, _SMALL))
+    views = [camera.drawn_rays(rescale(points, np.divide(camera.lens.size, _SMALL))) for camera in cameras]
+    for camera, rays in zip(cameras, views, strict=True):
+        rays[camera.margin_px(rays) < 0] = np.nan
     # One weak equation for each camera keeps a gain at 1 where nothing says otherwise.
     rows, steps = list(0.01 * np.eye(len(cameras))), list(np.zeros((len(cameras), 3)))
     for first, second in permutations(range(len(cameras)), 2):
-        ours, theirs = cameras[first], cameras[second]
-        rays = ours.rays(rescale(points, np.divide(ours.lens.size, _SMALL)))
+        ours, theirs, rays = cameras[first], cameras[second], views[first]
         there = rescale(theirs.pixels(rays), np.divide(_SMALL, theirs.lens.size))
         levels = np.stack([smalls[first].reshape(-1, 3), _read(smalls[second], there)])
         usable = np.flatnonzero(((levels > _DARK) & (levels < _BRIGHT)).all(axis=(0, 2)))

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
+from scipy.ndimage import binary_fill_holes
 
 from wa_rectify.arrays import MAX_PIXELS, MAX_SIDE, Array, grid_points
 from wa_rectify.errors import InputError
-from wa_stitch.camera import Camera
+from wa_rectify.warp.table import CELL
+from wa_stitch.camera import Camera, turned
 from wa_stitch.canvas import Canvas
 from wa_stitch.projection import PROJECTIONS
 from wa_stitch.view import View
@@ -18,11 +19,13 @@ from wa_stitch.view import View
 _SAMPLES = (481, 321)
 # Above 1, the crop gives up some height to keep more of the sweep, which is what a panorama is for.
 _WIDTH_PREFERENCE = 2.0
+# A ring stays closed, unless that leaves less than this share of its height.
+_MIN_RING_SHARE = 0.25
 
 
 def frame_view(cameras: Sequence[Camera], view: View) -> Canvas:
-    rig_from_view = Rotation.from_euler("YXZ", [view.yaw_deg, view.pitch_deg, view.roll_deg], degrees=True)
-    bounds = _crop(cameras, view, rig_from_view.as_matrix())
+    rig_from_view = turned(view.yaw_deg, view.pitch_deg, view.roll_deg)
+    bounds = _crop(cameras, view, rig_from_view)
     if view.fov_deg:
         bounds = _with_fov(bounds, view)
     span = bounds[1] - bounds[0]
@@ -32,7 +35,7 @@ def frame_view(cameras: Sequence[Camera], view: View) -> Canvas:
         scale[:] = scale.max() if view.crop == "inside" else scale.min()
     centre = (size - 1) / 2 - bounds.mean(axis=0) * scale
     (width, height), (fx, fy), (cx, cy) = size.tolist(), scale.tolist(), centre.tolist()
-    return Canvas(view.projection, width, height, fx, fy, cx, cy, rig_from_view.as_matrix())
+    return Canvas(view.projection, width, height, fx, fy, cx, cy, rig_from_view)
 
 
 def _crop(cameras: Sequence[Camera], view: View, rig_from_view: Array) -> Array:
@@ -43,7 +46,8 @@ def _crop(cameras: Sequence[Camera], view: View, rig_from_view: Array) -> Array:
         across, upright = map(np.linspace, bounds[0], bounds[1], _SAMPLES)
         rays = projection.rays(projection.flat_at(grid_points(across, upright))) @ rig_from_view.T
         seen = np.any([camera.margin_px(rays) >= 0 for camera in cameras], axis=0)
-        return across, upright, seen.reshape(_SAMPLES[::-1])
+        # A mask in the middle of a view leaves a black patch, and does not cut the panorama in two.
+        return across, upright, binary_fill_holes(seen.reshape(_SAMPLES[::-1]))
 
     # The first survey finds the cameras, so that the second can spend its samples on them.
     bounds = np.radians(projection.limit_deg) * np.array([[-0.5], [0.5]])
@@ -58,14 +62,17 @@ def _crop(cameras: Sequence[Camera], view: View, rig_from_view: Array) -> Array:
             [[across[left], upright[top]], [across[left + width - 1], upright[top + height - 1]]]
         )
     if view.crop == "inside":
-        left, right, top, bottom = _largest_rectangle(seen)
+        left, right, top, bottom = _largest_rectangle(seen, np.ptp(across) > 6.283)
         bounds = np.array([[across[left], upright[top]], [across[right], upright[bottom]]])
     return projection.flat_at(bounds)
 
 
-def _largest_rectangle(seen: Array) -> tuple[int, int, int, int]:
+def _largest_rectangle(seen: Array, is_round: bool) -> tuple[int, int, int, int]:
     """Left, right, top and bottom. It keeps a sample's distance, since an edge can dip between two."""
     seen = cv2.erode(seen.astype(np.uint8), np.ones((3, 3), np.uint8)).astype(bool)
+    closed = np.all(seen, axis=1, keepdims=True)
+    if is_round and closed.sum() > _MIN_RING_SHARE * seen.sum(axis=0).max():
+        seen &= closed
     rows = np.arange(len(seen))[:, None]
     run_above = rows - np.maximum.accumulate(np.where(seen, -1, rows))
     bottoms = run_above.argmax(axis=0)
@@ -97,6 +104,8 @@ def _with_fov(crop: Array, view: View) -> Array:
 def _size(span: Array, view: View, focal: float) -> Array:
     """The size asked for. Sides that are left to us come out even, as video encoders need."""
     asked = np.array(view.size or (0, 0))
-    most = min((MAX_SIDE - 2) / span.max(), 0.99 * np.sqrt(MAX_PIXELS / span.prod()))
+    most = min((MAX_SIDE - CELL) / span.max(), 0.99 * np.sqrt(MAX_PIXELS / span.prod()))
     scale = (asked / span).max() if asked.any() else min(focal, most)
-    return np.where(asked > 0, asked, np.maximum(2 * np.rint(span * scale / 2), 2)).astype(int)
+    # With whole cells all the way round, a ring's two ends blend alike.
+    steps = np.array([CELL if span[0] > 6.283 else 2, 2])
+    return np.where(asked > 0, asked, steps * np.maximum(np.rint(span * scale / steps), 1)).astype(int)

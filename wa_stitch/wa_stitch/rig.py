@@ -22,27 +22,39 @@ class Rig:
 
     cameras: tuple[Camera, ...]
     canvas: Canvas
-    error_px: float = 0.0
-    """The median error, in camera pixels, on overlap matches that the fit did not use."""
+    error_px: float | None = None
+    """The worst seam's median error, in camera pixels, on matches that the fit did not use, if any."""
+    warnings: tuple[str, ...] = ()
+    """Which cameras and overlaps are weak, and what would help."""
 
     @classmethod
     def load(cls, path: FilePath) -> Rig:
         return cls(*rig_file.read(path))
 
     def save(self, path: FilePath) -> None:
-        rig_file.write(path, self.cameras, self.canvas, self.error_px)
+        rig_file.write(path, self.cameras, self.canvas, self.error_px, self.warnings)
+
+    @property
+    def summary(self) -> str:
+        if self.error_px is None:
+            result = "Placed as given. No seam could be measured."
+        else:
+            result = f"Calibrated to {self.error_px:.2f} px on matches that the fit did not use."
+        return result + " The panorama shows {:.1f}°×{:.1f}° in {}×{} pixels.".format(
+            *self.canvas.fov_deg, *self.canvas.size
+        )
 
     def with_view(self, view: View) -> Rig:
         """The same cameras on another canvas."""
         return replace(self, canvas=frame_view(self.cameras, view))
 
     def rays(self, camera: int, points: ArrayLike) -> Rays:
-        """The direction in the rig's frame that each of a camera's pixels sees."""
+        """The direction in the rig's frame that each of a camera's pixels sees, before any alignment."""
         return self.cameras[camera].rays(points)
 
     def to_panorama(self, camera: int, points: ArrayLike) -> Points:
         """Where a camera's pixels are drawn, or NaN for those that the crop cuts off."""
-        landed = self.canvas.pixels(self.rays(camera, points))
+        landed = self.canvas.pixels(self.cameras[camera].drawn_rays(points))
         landed[~(frame_margin(landed, *self.canvas.size) >= 0)] = np.nan
         return landed
 

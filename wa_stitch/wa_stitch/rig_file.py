@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Annotated
 
-import numpy as np
 from pydantic import ConfigDict, Field, PositiveFloat, model_validator
-from scipy.spatial.transform import Rotation
 
 from wa_rectify.arrays import Array, check_size
 from wa_rectify.camera_info import CameraInfo
 from wa_rectify.errors import InputError
 from wa_rectify.files import FilePath, read_yaml, write_yaml
+from wa_rectify.mask import Mask
+from wa_rectify.offsets import Offsets
 from wa_rectify.settings import Settings, validated
-from wa_stitch.camera import MAX_CAMERAS, Camera
+from wa_stitch.camera import MAX_CAMERAS, Camera, angles_deg, turned
 from wa_stitch.canvas import Canvas
 from wa_stitch.view import ProjectionName
 
@@ -33,15 +34,11 @@ class _Orientation(Settings):
 
     @classmethod
     def of(cls, rig_from_frame: Array) -> _Orientation:
-        # Yaw comes from the axis, and roll from what is left, so that looking straight down loses nothing.
-        x, y, z = rig_from_frame[:, 2]
-        yaw, pitch = np.arctan2(x, z), np.arctan2(-y, np.hypot(x, z))
-        rest = Rotation.from_euler("YX", [yaw, pitch]).as_matrix().T @ rig_from_frame
-        yaw, pitch, roll = (np.degrees([yaw, pitch, np.arctan2(rest[1, 0], rest[0, 0])]) + 0.0).tolist()
+        yaw, pitch, roll = angles_deg(rig_from_frame)
         return cls(yaw=yaw, pitch=pitch, roll=roll)
 
     def matrix(self) -> Array:
-        return Rotation.from_euler("YXZ", [self.yaw, self.pitch, self.roll], degrees=True).as_matrix()
+        return turned(self.yaw, self.pitch, self.roll)
 
 
 class _Camera(Settings):
@@ -51,6 +48,35 @@ class _Camera(Settings):
     orientation_deg: _Orientation
     gain_bgr: tuple[_Gain, _Gain, _Gain]
     lens: CameraInfo
+    position_m: tuple[float, float, float] | None = None
+    distance_m: PositiveFloat | None = None
+    mask: Mask | None = None
+    alignment: Offsets | None = None
+
+    @classmethod
+    def entry(cls, camera: Camera) -> dict[str, object]:
+        stands_apart = math.isfinite(camera.distance_m)
+        return {
+            "name": camera.name,
+            "orientation_deg": _Orientation.of(camera.rig_from_camera),
+            "gain_bgr": camera.gain,
+            "lens": CameraInfo.of(camera.lens),
+            "position_m": camera.position_m if stands_apart else None,
+            "distance_m": camera.distance_m if stands_apart else None,
+            "mask": camera.mask,
+            "alignment": camera.alignment,
+        }
+
+    def camera(self) -> Camera:
+        pose = self.orientation_deg.matrix()
+        place = self.position_m or (0.0, 0.0, 0.0), self.distance_m or math.inf
+        return Camera(self.name, self.lens.lens(), pose, self.gain_bgr, self.mask, self.alignment, *place)
+
+    @model_validator(mode="after")
+    def _is_inside_its_distance(self) -> _Camera:
+        if self.position_m and not math.hypot(*self.position_m) < (self.distance_m or 0):
+            raise ValueError("position_m needs a distance_m beside it that is greater")
+        return self
 
 
 class _Panorama(Settings):
@@ -72,8 +98,9 @@ class _Panorama(Settings):
 class _RigFile(Settings):
     format_version: int = Field(ge=1)
     cameras: list[_Camera] = Field(min_length=2, max_length=MAX_CAMERAS)
+    error_px: float | None = Field(None, ge=0)
+    warnings: tuple[str, ...] = ()
     # Last, so that a file cut short anywhere misses a required key or a closing brace.
-    error_px: float = Field(ge=0)
     panorama: _Panorama
 
     @model_validator(mode="after")
@@ -83,28 +110,26 @@ class _RigFile(Settings):
         return self
 
 
-def write(path: FilePath, cameras: Sequence[Camera], canvas: Canvas, error_px: float) -> None:
-    entries = [
-        {
-            "name": camera.name,
-            "orientation_deg": _Orientation.of(camera.rig_from_camera),
-            "gain_bgr": camera.gain,
-            "lens": CameraInfo.of(camera.lens),
-        }
-        for camera in cameras
-    ]
+def write(
+    path: FilePath, cameras: Sequence[Camera], canvas: Canvas, error_px: float | None, warnings: Sequence[str]
+) -> None:
     panorama = {name: value for name, value in vars(canvas).items() if name != "rig_from_view"}
     panorama["orientation_deg"] = _Orientation.of(canvas.rig_from_view)
     content = {
         "format_version": FORMAT_VERSION,
-        "cameras": entries,
+        "cameras": [_Camera.entry(camera) for camera in cameras],
         "error_px": error_px,
+        "warnings": warnings,
         "panorama": panorama,
     }
-    write_yaml(path, validated(_RigFile, content, "Cannot save this rig").model_dump(mode="json"), _HEADER)
+    write_yaml(
+        path,
+        validated(_RigFile, content, "Cannot save this rig").model_dump(mode="json", exclude_none=True),
+        _HEADER,
+    )
 
 
-def read(path: FilePath) -> tuple[tuple[Camera, ...], Canvas, float]:
+def read(path: FilePath) -> tuple[tuple[Camera, ...], Canvas, float | None, tuple[str, ...]]:
     content = read_yaml(path, "rig file")
     version = content.get("format_version")
     if version is None:
@@ -117,9 +142,6 @@ def read(path: FilePath) -> tuple[tuple[Camera, ...], Canvas, float]:
             "Upgrade wa_stitch, or calibrate again."
         )
     rig = validated(_RigFile, content, f"The rig file {path} is damaged", "Fix it, or calibrate again.")
-    cameras = tuple(
-        Camera(camera.name, camera.lens.lens(), camera.orientation_deg.matrix(), camera.gain_bgr)
-        for camera in rig.cameras
-    )
     layout = rig.panorama.model_dump(exclude={"orientation_deg"})
-    return cameras, Canvas(**layout, rig_from_view=rig.panorama.orientation_deg.matrix()), rig.error_px
+    canvas = Canvas(**layout, rig_from_view=rig.panorama.orientation_deg.matrix())
+    return tuple(each.camera() for each in rig.cameras), canvas, rig.error_px, rig.warnings

@@ -3,37 +3,65 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import combinations
 
-import cv2
 import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
-from wa_rectify.arrays import Array, Rays
-from wa_rectify.warp.table import NODE_STEP
+from wa_rectify.arrays import Array, Points, Rays, grid_points
+from wa_rectify.mask import signed_distance
+from wa_rectify.warp.table import NODE_STEP, node_points
 from wa_stitch.camera import Camera
 from wa_stitch.canvas import Canvas
 
 _FEATHER = np.radians(4)
 
 
-def seam_weights(cameras: Sequence[Camera], canvas: Canvas, rays: Rays) -> Array:
-    """Each camera's weight at a table's nodes, whose directions are `rays`, of shape (rows, columns, 3)."""
-    flat = rays.reshape(-1, 3)
-    margins = np.array([camera.margin_px(flat) / camera.lens.fx for camera in cameras])
+def owners(cameras: Sequence[Camera], rays: Rays) -> tuple[Array, Array]:
+    """The camera that draws each direction, and how far inside each camera's view it is, in feathers."""
+    clearance = np.minimum([camera.margin_px(rays) / camera.lens.fx / _FEATHER for camera in cameras], 1)
     # The nearest optical axis gives an upright seam in the middle of the overlap. It bends only to stay
     # clear of a frame's edge.
-    off_axis = np.arccos(np.clip([flat @ camera.rig_from_camera[:, 2] for camera in cameras], -1, 1))
-    clearance = np.minimum(margins / _FEATHER, 1)
-    owners = (4 * np.pi * clearance - off_axis).argmax(axis=0).reshape(rays.shape[:2])
-    feather_nodes = max(_FEATHER * canvas.fx / NODE_STEP, 2)
-    shares = [0.5 + _signed_distance(owners == index) / feather_nodes for index in range(len(cameras))]
-    # Fading out towards a frame's edge leaves no step where the feather runs off it.
-    fade = np.clip(2 * clearance, 0.01, 1).reshape(-1, *owners.shape)
-    return np.clip(shares, 0, 1) * fade
+    off_axis = np.arccos(np.clip([rays @ camera.rig_from_camera[:, 2] for camera in cameras], -1, 1))
+    return (4 * np.pi * clearance - off_axis).argmax(axis=0), clearance
 
 
-def _signed_distance(inside: Array) -> Array:
-    within, without = (
-        cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-        for mask in (inside, ~inside)
+def seam_lines(cameras: Sequence[Camera], canvas: Canvas) -> list[tuple[int, int, Points]]:
+    """Each seam's two cameras, and points along it in the panorama, to within half a node."""
+    nodes = grid_points(*(np.arange(0, side, NODE_STEP) for side in canvas.size))
+    owner, clearance = owners(cameras, canvas.rays(nodes))
+    owner = np.where(clearance.max(axis=0) > 0, owner, -1).reshape(
+        len(range(0, canvas.height, NODE_STEP)), -1
     )
-    return np.where(inside, within - 0.5, 0.5 - without).astype(float)
+    steps = [(owner[:, :-1], owner[:, 1:], [0.5, 0]), (owner[:-1], owner[1:], [0, 0.5])]
+    lines = []
+    for first, second in combinations(np.unique(owner[owner >= 0]).tolist(), 2):
+        points = NODE_STEP * np.vstack(
+            [
+                np.argwhere((np.minimum(a, b) == first) & (np.maximum(a, b) == second))[:, ::-1] + half
+                for a, b, half in steps
+            ]
+        )
+        near = KDTree(points).sparse_distance_matrix(KDTree(points), 1.5 * NODE_STEP)
+        count, labels = connected_components(near)
+        for part in (points[labels == label] for label in range(count)):
+            lines.append(
+                (first, second, part[np.argsort(part[:, np.ptp(part, axis=0).argmax()], kind="stable")])
+            )
+    return lines
+
+
+def seam_weights(cameras: Sequence[Camera], canvas: Canvas) -> Array:
+    """Each camera's weight at a table's nodes."""
+    feather_nodes = max(_FEATHER * canvas.fx / NODE_STEP, 2)
+    # A seam just off the canvas still feathers into it, as where a ring's two ends meet.
+    beyond = min(int(feather_nodes) + 1, 256)
+    rows, columns = node_points(*canvas.size).shape[:2]
+    points = grid_points(np.arange(-beyond, columns + beyond), np.arange(rows)) * NODE_STEP
+    owner, clearance = owners(cameras, canvas.rays(points))
+    owner = owner.reshape(rows, -1)
+    shares = [0.5 + signed_distance(owner == index) / feather_nodes for index in range(len(cameras))]
+    # Fading out towards a frame's edge leaves no step where the feather runs off it.
+    fade = np.clip(2 * clearance, 0.01, 1).reshape(-1, *owner.shape)
+    return (np.clip(shares, 0, 1) * fade)[..., beyond:-beyond]

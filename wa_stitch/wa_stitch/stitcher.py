@@ -62,15 +62,9 @@ def build_table(rig: Rig, lenses: Sequence[Lens]) -> Table:
     """Lens, rotation, projection and seam, folded into one lookup so that each pixel is resampled once."""
     nodes = node_points(*rig.canvas.size)
     rays = rig.canvas.rays(nodes.reshape(-1, 2))
-    weights = seam_weights(rig.cameras, rig.canvas, rays.reshape(*nodes.shape[:2], 3))
+    weights = seam_weights(rig.cameras, rig.canvas)
     layers = []
     for camera, lens, weight in zip(rig.cameras, lenses, weights, strict=True):
-        own = rays @ camera.rig_from_camera
-        reach = camera.lens.reach(own)
-        if lens != camera.lens.resized(*lens.size):
-            # A corrected frame is black beyond the raw one's edge, and a read must not touch that.
-            reach = camera.margin_px(rays) - 2
-        layers.append(
-            Layer(lens.size, lens.project(own).reshape(nodes.shape), weight, reach.reshape(weight.shape))
-        )
+        source, reach = camera.locate_through(lens, rays)
+        layers.append(Layer(lens.size, source.reshape(nodes.shape), weight, reach.reshape(weight.shape)))
     return Table.build(rig.canvas.size, layers)

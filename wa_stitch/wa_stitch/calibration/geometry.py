@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from wa_rectify.arrays import Array, Points, Rays
+from wa_rectify.arrays import Array, Points, Rays, frame_margin, unit
 from wa_rectify.fit.lines import Optics
-from wa_rectify.lens import Lens
-from wa_stitch.calibration.matches import Matches
+from wa_rectify.lens import Lens, Uncertainty
+from wa_rectify.offsets import Offsets
+from wa_stitch.calibration.matches import Matches, Pair
+from wa_stitch.calibration.parallax import Parallax
 
 
 @dataclass(frozen=True)
@@ -17,44 +21,70 @@ class Geometry:
     lenses: list[Optics]
     """A Lens was given and stays as it is. A LensShape is ours to refine."""
     rotations: list[Array]
-    """From each camera's frame to the first camera's."""
+    """From each camera's frame to one that they share."""
+    parallax: Mapping[Pair, Parallax] = field(default_factory=dict)
+    relief: Mapping[Pair, Offsets] = field(default_factory=dict)
+    """What the rest leaves unexplained: at each place in the first picture, a shift in the second."""
+    doubts: Mapping[int, Uncertainty] = field(default_factory=dict)
+    may_be_squeezed: bool = False
+    cost: float = 0.0
 
-    def ros_lens(self, camera: int) -> Lens:
-        lens = self.lenses[camera]
-        return lens if isinstance(lens, Lens) else lens.to_lens()
+    @cached_property
+    def ros_lenses(self) -> list[Lens]:
+        return [lens if isinstance(lens, Lens) else lens.to_lens() for lens in self.lenses]
 
     def second_from_first(self, first: int, second: int) -> Array:
         return self.rotations[second].T @ self.rotations[first]
 
-    def errors_px(self, matches: Matches) -> Array:
+    def carry(self, pair: Pair, points: Points) -> tuple[Points, Array]:
+        """Where the second camera sees the first one's points, and how far inside its frame that is."""
+        source, target = self.lenses[pair[0]], self.ros_lenses[pair[1]]
+        rays = source.rays(points)
+        if pair in self.parallax:
+            rays = self.parallax[pair].from_second(rays)
+        rays = rays @ self.second_from_first(*pair).T
+        landed = target.project(rays)
+        if pair in self.relief:
+            landed += self.relief[pair].apply(points, (source.width, source.height)) - points
+        margin = np.minimum(frame_margin(landed, *target.size), target.reach(rays))
+        return np.nan_to_num(landed, nan=-1e3), np.nan_to_num(margin, nan=-1e3)
+
+    def misses_px(self, matches: Matches) -> Array:
         lenses = self.lenses[matches.first], self.lenses[matches.second]
-        misses = misses_px(matches, *lenses, self.second_from_first(matches.first, matches.second))
-        return np.sqrt((misses**2).sum(axis=1) / 2)
+        return misses_px(
+            matches, *lenses, self.second_from_first(*matches.pair), self.parallax.get(matches.pair)
+        )
+
+    def errors_px(self, matches: Matches) -> Array:
+        """Without the relief."""
+        return np.hypot(*self.misses_px(matches).T)
 
 
-def misses_px(matches: Matches, first: Optics, second: Optics, second_from_first: Array) -> Array:
-    """For each match, x and y of how far it is missed in the first picture, and then in the second."""
-    ours, theirs = _rays_around(first, matches.in_first), _rays_around(second, matches.in_second)
-    misses = [
-        *_in_pixels(theirs[0] @ second_from_first, ours),
-        *_in_pixels(ours[0] @ second_from_first.T, theirs),
-    ]
-    return np.nan_to_num(np.column_stack(misses), nan=1e3)
+def misses_px(
+    matches: Matches, first: Optics, second: Optics, second_from_first: Array, parallax: Parallax | None
+) -> Array:
+    """How far each match is missed: across the line that depth would move it on, and along that line.
+
+    They are in image pixels, or a narrower lens would always win.
+    """
+    ours = rays_around(first, matches.in_first)
+    theirs = rays_around(second, matches.in_second) @ second_from_first
+    expected = parallax.from_second(ours[0]) if parallax else ours[0]
+    # With no baseline, any two square directions serve. The cameras' axes are seldom in the overlap.
+    across = unit(np.cross(expected, parallax.baseline if parallax else second_from_first[2] - [0, 1e-3, 1]))
+    ways = np.stack([across, np.cross(across, expected)])
+    steps = np.concatenate([ours[1:] - ours[0], theirs[1:] - theirs[0]])
+    per_pixel = np.sqrt(np.square(np.einsum("wni,sni->wsn", ways, steps)).sum(axis=1) / 2)
+    misses = np.einsum("wni,ni->wn", ways, theirs[0] - expected) / (per_pixel + 1e-12)
+    return np.nan_to_num(misses.T, nan=1e3)
 
 
-def _rays_around(lens: Optics, points: Points) -> Array:
+def rays_around(lens: Optics, points: Points) -> Rays:
     """The rays of the points, of those one pixel to the right, and of those one pixel down."""
-    return lens.rays(np.vstack([points, points + np.array([1, 0]), points + np.array([0, 1])])).reshape(
-        3, -1, 3
-    )
+    return lens.rays((points + np.array([[[0, 0]], [[1, 0]], [[0, 1]]])).reshape(-1, 2)).reshape(3, -1, 3)
 
 
-def _in_pixels(rays: Rays, around: Array) -> tuple[Array, Array]:
-    """The step in the image, from the points of `around`, that would reach `rays`."""
-    miss, right, down = rays - around[0], around[1] - around[0], around[2] - around[0]
-    rr, rd, dd, mr, md = (
-        np.einsum("ij,ij->i", *pair)
-        for pair in ((right, right), (right, down), (down, down), (miss, right), (miss, down))
-    )
-    determinant = rr * dd - rd * rd + 1e-24
-    return (dd * mr - rd * md) / determinant, (rr * md - rd * mr) / determinant
+def pixel_angle(lens: Optics, points: Points) -> float:
+    """About how many radians a pixel spans at these points."""
+    rays = rays_around(lens, points)
+    return float(np.nanmedian(np.linalg.norm(rays[1:] - rays[0], axis=2)))

@@ -9,31 +9,34 @@ import numpy as np
 from wa_rectify.arrays import Array, unit
 from wa_rectify.fit.arcs import Arcs
 from wa_rectify.fit.gravity import find_down
-from wa_rectify.fit.lines import Lines
+from wa_stitch.calibration.evidence import Evidence
 from wa_stitch.calibration.geometry import Geometry
 
-_STRAIGHT_PX = 0.5
-_MIN_LENGTH_PX = 20
 
+def level_rotations(geometry: Geometry, cameras: Sequence[Evidence]) -> list[Array]:
+    """Each camera's rotation into a frame with y straight down and z at the middle of the cameras.
 
-def level_rotations(geometry: Geometry, lines: Sequence[Lines]) -> list[Array]:
-    """Each camera's rotation into a frame with y straight down and z at the middle of the cameras."""
-    rotations = np.array(geometry.rotations)
-    mount = _frame(_mount_down(rotations), rotations)
-    straight = [
-        own.where((own.rms_px(lens) < _STRAIGHT_PX) & (own.lengths_px > _MIN_LENGTH_PX))
-        for own, lens in zip(lines, geometry.lenses, strict=True)
-    ]
+    Poses from the user keep their own forward, and fixed ones their own down too.
+    """
+    if any(each.is_fixed for each in cameras):
+        return geometry.rotations
+    rotations, is_told = np.array(geometry.rotations), cameras[0].pose is not None
+    mount = np.eye(3) if is_told else _frame(_mount_down(rotations), rotations)
+    straight = [each.lines.straight(lens) for each, lens in zip(cameras, geometry.lenses, strict=True)]
     arcs = Arcs.joined(list(map(Arcs.of, straight, geometry.lenses, mount.T @ rotations)))
-    is_ring = np.linalg.norm(rotations[:, :, 2].mean(axis=0)) < 0.3
-    return list(_frame(mount @ find_down(arcs, is_ring), rotations).T @ rotations)
+    is_ring = bool(np.linalg.norm(rotations[:, :, 2].mean(axis=0)) < 0.3)
+    down = mount @ find_down(arcs, is_ring)
+    right = unit(np.cross(down, [0, 0, 1]))
+    level = np.column_stack([right, down, np.cross(right, down)]) if is_told else _frame(down, rotations)
+    return list(level.T @ rotations)
 
 
 def _mount_down(rotations: Array) -> Array:
     """Square to every camera's rows, as far as they agree, and else along their columns."""
-    rights, downs = rotations[:, :, 0], rotations[:, :, 1]
-    # A camera mounted upside down follows the first one.
-    downs = downs * np.where(downs @ downs[0] < -0.5, -1, 1)[:, None]
+    # A camera mounted on its side or upside down follows the first one.
+    sides = np.concatenate([rotations[:, :, :2], -rotations[:, :, :2]], axis=2).transpose(0, 2, 1)
+    downs = sides[np.arange(len(sides)), (sides @ rotations[0, :, 1]).argmax(axis=1)]
+    rights = np.cross(downs, rotations[:, :, 2])
     return unit(np.linalg.solve(rights.T @ rights + 0.05 * len(rights) * np.eye(3), downs.mean(axis=0)))
 
 

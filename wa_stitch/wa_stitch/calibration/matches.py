@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from wa_rectify.arrays import Array, Points
+
+Pair: TypeAlias = tuple[int, int]
+"""Two cameras' numbers, the lower first."""
 
 
 @dataclass(frozen=True)
 class Matches:
     first: int
     second: int
-    """The two cameras' numbers."""
     in_first: Points
     in_second: Points
 
@@ -26,10 +29,18 @@ class Matches:
         )
         return replace(parts[0], in_first=in_first, in_second=in_second)
 
+    @classmethod
+    def none(cls, pair: Pair) -> Matches:
+        return cls(*pair, np.empty((0, 2)), np.empty((0, 2)))
+
+    @property
+    def pair(self) -> Pair:
+        return self.first, self.second
+
     def __len__(self) -> int:
         return len(self.in_first)
 
-    def where(self, keep: Array) -> Matches:
+    def where(self, keep: Array | list[int]) -> Matches:
         return replace(self, in_first=self.in_first[keep], in_second=self.in_second[keep])
 
 

@@ -5,19 +5,35 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from wa_rectify.errors import CalibrationError, Refusal
-from wa_rectify.fit.pictures import Pictures
+from wa_stitch.calibration.evidence import Evidence
+
+_HINTS = "Or give each camera's rough field of view and yaw as hints."
+_FIX = "If you know the cameras' angles, give them as hints and set fixed."
+_SURE_OVERLAP_DEG = 540
 
 
-def no_overlap(pictures: Sequence[Pictures], linked: Collection[int]) -> CalibrationError:
+def no_overlap(cameras: Sequence[Evidence], linked: Collection[int]) -> CalibrationError:
     ours, theirs = (
-        ", ".join(each.name for camera, each in enumerate(pictures) if (camera in linked) == side)
+        ", ".join(each.name for camera, each in enumerate(cameras) if (camera in linked) == side)
         for side in (True, False)
     )
+    if (
+        sum(each.rough_fov_deg for each in cameras) > _SURE_OVERLAP_DEG
+        and min(each.rough_fov_deg for each in cameras) > 140
+    ):
+        return CalibrationError(
+            Refusal.TOO_FAR_APART,
+            f"Lenses this wide must overlap, but nothing looks alike between {ours} and {theirs}. That "
+            "happens when cameras stand far apart compared with what they see, as on the sides of a vehicle. "
+            "Calibrate in an open place, or give their angles as fixed hints, with their positions and a "
+            "distance.",
+        )
     return CalibrationError(
         Refusal.NO_OVERLAP,
         f"Found no shared view between {ours} and {theirs}. Burnt-in text does not count. Check that these "
         "are the right cameras, turn them until about a quarter of each picture overlaps, and have something "
-        "with detail in that part, a few metres away.",
+        "with detail in that part, a few metres away. If you gave calibrations, check that each is its "
+        f"camera's. {_HINTS if cameras[0].pose is None else _FIX}",
     )
 
 
@@ -29,10 +45,19 @@ def same_view(first: str, second: str) -> CalibrationError:
     )
 
 
-def poor_fit(error_px: float, lenses_given: bool) -> CalibrationError:
+def same_direction(names: Sequence[str]) -> CalibrationError:
+    return CalibrationError(
+        Refusal.SAME_VIEW,
+        f"{' and '.join(names)} look the same way, as a stereo pair does, so together they see no more than "
+        "one. Turn them apart until about a quarter of each picture overlaps.",
+    )
+
+
+def poor_fit(names: Sequence[str], error_px: float, lenses_given: bool) -> CalibrationError:
     lenses = "Check that each calibration belongs to its camera, or leave them out. " if lenses_given else ""
     return CalibrationError(
         Refusal.POOR_FIT,
-        f"The views overlap, but no rig lines them up: {error_px:.1f} px of error remains. {lenses}"
-        "Hold the rig still, and point it at things that are far away compared with the gap between cameras.",
+        f"{' and '.join(names)} overlap, but no rig lines them up: {error_px:.1f} px of error remains. "
+        f"{lenses}Hold the rig still, and point it at things that are far away compared with the gap between "
+        f"cameras. {_FIX}",
     )

@@ -7,33 +7,27 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from wa_rectify.fit.pictures import WORKING_SIDE, Pictures
-from wa_rectify.lens import Lens
 from wa_stitch.calibration import refusals
+from wa_stitch.calibration.evidence import Evidence
 from wa_stitch.calibration.geometry import Geometry
 from wa_stitch.calibration.matches import Matches, cells_of
 from wa_stitch.calibration.tracking import Overlap
 
-_MIN_AGREEMENT = 0.3
-_MIN_AGREEING_CELLS = 10
+# A share of the squares with detail, and a number of them. Blur and bonnets spoil much of a wide overlap.
+_ENOUGH = (0.3, 10), (0.17, 25)
 _MIN_SPREAD_PX = 12
-_MAX_ERROR_PX = 5
+_MAX_COPY_ERROR_PX = 0.5
+_MIN_TURN_SHARE = 0.05
 
 
-def confirmed_overlaps(pictures: Sequence[Pictures], overlaps: Sequence[Overlap]) -> list[Matches]:
-    """The overlaps whose pictures really agree. They must join every camera."""
-    confirmed = [overlap.matches for overlap in overlaps if _is_real(overlap)]
-    joins = np.zeros((len(pictures),) * 2)
-    for matches in confirmed:
-        joins[matches.first, matches.second] = 1
-    groups = connected_components(joins, directed=False)[1]
-    if groups.any():
-        raise refusals.no_overlap(pictures, np.flatnonzero(groups == 0).tolist())
-    return confirmed
-
-
-def _is_real(overlap: Overlap) -> bool:
-    if overlap.agreement < _MIN_AGREEMENT or overlap.agreeing_cells < _MIN_AGREEING_CELLS:
+def is_real(overlap: Overlap) -> bool:
+    """Whether the two pictures really agree."""
+    if not any(overlap.agreement >= share and overlap.agreeing_cells >= cells for share, cells in _ENOUGH):
+        return False
+    # A logo or a block of text is shifted exactly from frame to frame, which a turned camera never is.
+    shifts = overlap.matches.in_second - overlap.matches.in_first
+    is_copy = np.median(np.hypot(*(shifts - np.median(shifts, axis=0)).T)) < _MAX_COPY_ERROR_PX
+    if is_copy and overlap.agreeing_cells < overlap.shared_cells / 2:
         return False
     # A line of text agrees with its twin in any other camera, but only along that line.
     points = overlap.matches.in_first
@@ -42,16 +36,25 @@ def _is_real(overlap: Overlap) -> bool:
 
 
 def hold_out(matches: Matches) -> tuple[Matches, Matches]:
-    """Matches to fit, and a fifth to judge the fit by. Whole squares are held out, as neighbours err alike."""
+    """Matches to fit, and a fifth to judge the fit by: whole squares, since neighbours err alike."""
     held = np.unique(cells_of(matches.in_first, 32), return_inverse=True)[1] % 5 == 2
     return matches.where(~held), matches.where(held)
 
 
-def checked_error_px(pictures: Sequence[Pictures], geometry: Geometry, held_out: Sequence[Matches]) -> float:
-    """The median error of the worst overlap, in the cameras' own pixels."""
-    worst = max(held_out, key=lambda matches: float(np.median(geometry.errors_px(matches))))
-    working_px, camera = float(np.median(geometry.errors_px(worst))), pictures[worst.first]
-    error_px = working_px * camera.frame_size[0] / camera.size[0]
-    if working_px * WORKING_SIDE / max(camera.size) > _MAX_ERROR_PX:
-        raise refusals.poor_fit(error_px, any(isinstance(lens, Lens) for lens in geometry.lenses))
-    return error_px
+def require_joined(cameras: Sequence[Evidence], confirmed: Sequence[Matches]) -> None:
+    """Every camera must be tied to the others, by an overlap or by the user's word."""
+    is_fixed = [each.is_fixed for each in cameras]
+    joins = np.outer(is_fixed, is_fixed)
+    for matches in confirmed:
+        joins[matches.pair] = True
+    groups = connected_components(joins, directed=False)[1]
+    if groups.any():
+        raise refusals.no_overlap(cameras, np.flatnonzero(groups == 0).tolist())
+
+
+def require_turned(cameras: Sequence[Evidence], geometry: Geometry) -> None:
+    """A stereo pair makes no wider picture than one of its cameras, and says nothing of their lenses."""
+    least = _MIN_TURN_SHARE * np.radians(min(geometry.ros_lenses[0].fov_deg))
+    is_parallel = all(geometry.rotations[0][:, 2] @ each[:, 2] > np.cos(least) for each in geometry.rotations)
+    if is_parallel and not any(each.is_fixed for each in cameras):
+        raise refusals.same_direction([each.name for each in cameras])

@@ -22,11 +22,13 @@ from wa_rectify.media.video_writer import write_video
 from wa_stitch import Stitcher, View
 from wa_stitch.demo.cameras import DemoRig
 from wa_stitch.demo.score import score
-from wa_stitch.offline import calibrated, stitch
+from wa_stitch.known import Known
+from wa_stitch.method import Method
+from wa_stitch.offline import calibrated, save, stitch
 
 _RATE = Fraction(30)
 _INPUTS = ["left.mp4", "right.mp4", "left.jpg", "right.jpg"]
-_RESULTS = ["rig.yaml", "panorama.jpg", "panorama.mp4", "overview.jpg"]
+_RESULTS = ["rig.yaml", "rig.report.html", "panorama.jpg", "panorama.mp4", "overview.jpg"]
 _MARKER = ".wa-stitch-demo"
 _OVERVIEW_WIDTH, _GAP_PX = 1440, 8
 
@@ -39,8 +41,9 @@ def show(folder: Path, seconds: float, view: View) -> None:
     videos = [str(_film(demo, i, seconds, folder)) for i in range(len(demo.cameras))]
     footage = Footage(videos)
 
-    rig = calibrated(footage, [], view)
-    rig.save(folder / "rig.yaml")
+    calibration = calibrated(footage, Known(), Method(), view)
+    save(calibration, folder / "rig.yaml")
+    rig = calibration.rig
     errors = score(rig, demo)
     say(
         f"Against the truth: seam {errors.seam_px:.2f} px, directions {errors.direction_deg:.2f}°, "

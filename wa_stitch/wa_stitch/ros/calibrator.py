@@ -7,58 +7,77 @@ import math
 import time
 import traceback
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from sensor_msgs.msg import Image as ImageMessage
-from wa_interfaces.srv import Calibrate
+from wa_interfaces.srv import Calibrate, RestoreRig
 
 from wa_rectify import CalibrationError, InputError
 from wa_rectify.ros.camera_feed import CameraFeed
 from wa_rectify.ros.images import to_bgr
 from wa_rectify.ros.node import LiveNode
-from wa_stitch import Rig, View, calibrate
-from wa_stitch.ros.frame_sets import FrameSets
-from wa_stitch.ros.rig_store import RigStore, rig_path
+from wa_stitch import Hints, Rig, View, examine
+from wa_stitch.calibration.calibrate import Calibration
+from wa_stitch.hints import per_camera
+from wa_stitch.method import Method
+from wa_stitch.report import report
+from wa_stitch.rig_store import RigStore, rig_path
+from wa_stitch.ros.collector import Collector
+from wa_stitch.ros.poses import Poses
 from wa_stitch.ros.settings import StitchSettings
 
 _Code = Calibrate.Response
-_WAIT_FOR_FRAMES_S = 4.0
-# A driver's camera_info may be discovered a little after its images.
-_DISCOVERY_S = 0.3
 
 
 class Calibrator:
+    """One worker does all of this in turn, so calls never meet."""
+
     def __init__(
         self,
         node: LiveNode,
         settings: StitchSettings,
-        view: View,
         raw: Mapping[str, CameraFeed],
         on_rig: Callable[[Rig], None],
     ) -> None:
-        self._health, self._settings, self._view, self._raw = node.health, settings, view, raw
-        self._on_rig = on_rig
+        self._health, self._settings, self._raw, self._on_rig = node.health, settings, raw, on_rig
+        self._view, self._method = node.declare(View, with_defaults=False), node.declare(Method)
         self._store = RigStore(rig_path(settings.rig, node.get_namespace()), settings.cameras)
-        self._has_rig = False
+        self._rig: Rig | None = None
+        self._moved: Collection[str] = ()
         self._automatic_due_s = math.inf
-        self._requests: deque[Future] = deque()
-        self._is_collecting = False
-        self._sets = FrameSets(list(raw.values()), settings.timeout_s, lambda: self._is_collecting)
-        for feed in raw.values():
-            feed.infos.want_while(lambda: self._is_collecting)
+        self._calls: deque[tuple[Callable[[Any], Any], Any, Future]] = deque()
+        self._collector = collector = Collector(raw, settings)
+        uses_tf = settings.tf_poses != "ignore"
+        self._poses = Poses(node, settings.base_frame, lambda: collector.is_collecting) if uses_tf else None
         self._load()
-        self._worker = node.start_worker("rig", self._calibrate_if_due)
+        self._worker = node.start_worker("rig", self._work)
         node.on_tick(self._worker.wake)
-        # In the node's own group, the waiting call would hold up every frame.
-        node.create_service(Calibrate, "calibrate", self._serve, callback_group=ReentrantCallbackGroup())
+        # In the node's own group, a waiting call would hold up every frame.
+        for kind, name, job in (
+            (Calibrate, "calibrate", self._calibrate),
+            (RestoreRig, "restore_rig", self._restore),
+        ):
+            node.create_service(kind, name, self._server(job), callback_group=ReentrantCallbackGroup())
 
-    async def _serve(self, _request: Calibrate.Request, _response: Calibrate.Response) -> Calibrate.Response:
-        answer = Future()
-        self._requests.append(answer)
-        self._worker.wake()
-        return await answer
+    def note_moved(self, cameras: Collection[str], recalibrate: bool) -> None:
+        """The next calibration keeps the heading by the other cameras."""
+        self._moved = cameras
+        if self._rig is not None:
+            self._automatic_due_s = min(self._automatic_due_s, time.monotonic()) if recalibrate else math.inf
+
+    def _server(self, job: Callable[[Any], Any]) -> Callable[[Any, Any], Any]:
+        async def serve(request: Any, _response: Any) -> Any:
+            answer = Future()
+            self._calls.append((job, request, answer))
+            self._worker.wake()
+            return await answer
+
+        return serve
 
     def _load(self) -> None:
         path = self._store.path
@@ -68,47 +87,68 @@ class Calibrator:
             self._health.error("rig", f"{error} Calling calibrate makes a new rig, and keeps this file too.")
             return
         if rig is not None:
-            self._use(rig.with_view(self._view) if self._view.model_fields_set else rig)
-            self._health.ok("rig", f"Using the rig {path}.", error_px=rig.error_px)
+            self._use(rig, f"Using the rig {path}.", is_saved_view=True)
         elif self._settings.auto_calibrate:
             self._automatic_due_s = 0.0
             self._health.warn("rig", f"There is no rig at {path} yet. Calibrating as soon as frames arrive.")
         else:
             self._health.warn("rig", f"There is no rig at {path}. Call the calibrate service.")
 
-    def _use(self, rig: Rig) -> None:
-        self._has_rig, self._automatic_due_s = True, math.inf
+    def _use(self, rig: Rig, message: str, is_saved_view: bool = False) -> None:
+        rig = rig.with_view(self._view) if is_saved_view and self._view.model_fields_set else rig
         self._on_rig(rig)
+        self._rig, self._moved, self._automatic_due_s = rig, (), math.inf
+        weak = {f"weak_{index}": warning for index, warning in enumerate(rig.warnings)}
+        self._health.ok("rig", message, error_px=rig.error_px, **weak)
 
-    def _calibrate_if_due(self) -> None:
-        """One calibration answers all the calls that were waiting when it began."""
-        answers = [self._requests.popleft() for _ in range(len(self._requests))]
-        if not answers and time.monotonic() < self._automatic_due_s:
-            return
-        response = self._attempt()
-        if self._worker.is_stopping:
-            return
+    def _work(self) -> None:
+        if not self._calls and time.monotonic() >= self._automatic_due_s:
+            self._calibrate(Calibrate.Request())
+        while self._calls and not self._worker.is_stopping:
+            # One answer serves all the equal calls that were waiting when the work began.
+            job, request, _ = self._calls[0]
+            answers = []
+            while self._calls and self._calls[0][1] == request:
+                answers.append(self._calls.popleft()[2])
+            response = job(request)
+            for answer in () if self._worker.is_stopping else answers:
+                answer.set_result(response)
+
+    def _restore(self, request: RestoreRig.Request) -> RestoreRig.Response:
+        response = RestoreRig.Response(success=True)
+        try:
+            if not request.list_only:
+                rig = self._store.restore(request.name)
+                response.message = f"Restored an earlier rig. {rig.summary}"
+                self._use(rig, response.message, is_saved_view=True)
+        except InputError as error:
+            response = RestoreRig.Response(message=str(error))
+        response.earlier = self._store.earlier()
+        return response
+
+    def _calibrate(self, request: Calibrate.Request) -> Calibrate.Response:
+        response = self._attempt(request)
         # The C library would keep the calibration's hundred megabytes for as long as the node lives.
         ctypes.CDLL(None).malloc_trim(0)
-        if response.success:
-            self._health.ok("rig", response.message, error_px=response.error_px)
-        elif math.isinf(self._automatic_due_s):
-            report = self._health.warn if self._has_rig else self._health.error
-            report("rig", response.message, code=response.code)
+        if response.success or self._worker.is_stopping:
+            return response
+        if math.isinf(self._automatic_due_s):
+            say = self._health.warn if self._rig else self._health.error
+            say("rig", response.message, code=response.code)
         else:
             pause_s = 0.0 if response.code == _Code.NO_FRAMES else self._settings.retry_s
             self._automatic_due_s = time.monotonic() + pause_s
-            self._health.warn("rig", f"No rig yet, and still trying. {response.message}", code=response.code)
-        for answer in answers:
-            answer.set_result(response)
+            state = "Not calibrated again" if self._rig else "No rig"
+            self._health.warn("rig", f"{state} yet, and still trying. {response.message}", code=response.code)
+        return response
 
-    def _attempt(self) -> Calibrate.Response:
+    def _attempt(self, request: Calibrate.Request) -> Calibrate.Response:
         try:
-            frames = self._collect()
-            if silent := [feed.images.name for name, feed in self._raw.items() if name not in frames]:
+            frames = self._collector.collect(lambda: self._worker.is_stopping)
+            if silent := [feed.images.name for name, feed in self._raw.items() if not frames[name]]:
                 message = f"No frames came from {' or '.join(silent)}. /diagnostics says why."
                 return self._failure(_Code.NO_FRAMES, message)
-            return self._adopt(self._solve(frames))
+            return self._adopt(self._solve(frames, request))
         except CalibrationError as error:
             return self._failure(error.code.value, str(error))
         except InputError as error:
@@ -116,53 +156,60 @@ class Calibrator:
         except Exception:
             return self._failure(_Code.FAULT, f"A fault in this software:\n{traceback.format_exc()}")
         finally:
-            self._is_collecting = False
+            self._collector.is_collecting = False
 
-    def _collect(self) -> dict[str, ImageMessage]:
-        """Raw frames of one moment, from the cameras that have any. Waits for drivers' calibrations too."""
-        self._is_collecting = True
-        frames: dict[str, ImageMessage] = {}
-        deadline_s, settled_s = time.monotonic() + _WAIT_FOR_FRAMES_S, math.inf
-        while time.monotonic() < deadline_s and not self._worker.is_stopping:
-            if (newest := self._sets.take()) and any(newest):
-                frames = {name: frame for name, frame in zip(self._raw, newest, strict=True) if frame}
-            if len(frames) == len(self._raw):
-                settled_s = min(settled_s, time.monotonic() + _DISCOVERY_S)
-            infos = [feed.infos for feed in self._raw.values() if feed.infos.is_published]
-            if time.monotonic() > settled_s and all(info.newest for info in infos):
-                break
-            time.sleep(0.05)
-        return frames
+    def _solve(self, frames: Mapping[str, list[ImageMessage]], request: Calibrate.Request) -> Calibration:
+        lenses = [feed.lens() for feed in self._raw.values()]
+        self._collector.is_collecting = False
+        return examine(
+            [
+                list(map(partial(to_bgr, what=f"The frame on {feed.images.name}"), frames[name]))
+                for name, feed in self._raw.items()
+            ],
+            names=list(self._raw),
+            lenses=lenses,
+            hints=self._hints([each[0].header.frame_id for each in frames.values()], request),
+            previous=None if request.reframe else self._rig,
+            moved=self._moved,
+            **self._view.model_dump(),
+            **self._method.model_dump(),
+        )
 
-    def _solve(self, frames: Mapping[str, ImageMessage]) -> Rig:
-        images, lenses = [], []
-        for name, feed in self._raw.items():
-            frame, lens, what = frames[name], feed.lens(), f"The frame on {feed.images.name}"
-            images.append(to_bgr(frame, what))
-            lenses.append(lens and lens.for_frame(frame.width, frame.height, what))
-        self._is_collecting = False
-        return calibrate(images, lenses=lenses, names=list(self._raw), **self._view.model_dump())
+    def _hints(self, frame_ids: list[str], request: Calibrate.Request) -> Hints:
+        """The request wins over TF, and TF over the file, which is read afresh each time."""
+        names, settings = list(self._raw), self._settings
+        hints = Hints.load(Path(settings.hints).expanduser()) if settings.hints else Hints()
+        if self._poses:
+            hints = hints.overlaid(names, list(map(self._poses.hint, frame_ids)))
+        is_fixed = request.fixed or settings.tf_poses == "fixed"
+        asked = per_camera(names, fov_deg=request.fov_deg, yaw_deg=request.yaw_deg, fixed=[True] * is_fixed)
+        return hints.overlaid(names, asked)
 
-    def _adopt(self, rig: Rig) -> Calibrate.Response:
+    def _adopt(self, calibration: Calibration) -> Calibrate.Response:
+        rig, store = calibration.rig, self._store
         try:
-            kept = self._store.save(rig)
+            kept = store.save(rig, report(calibration))
         except InputError as error:
-            if self._has_rig:
+            if self._rig:
                 return self._failure(_Code.SAVE_FAILED, str(error))
             response = self._failure(_Code.SAVE_FAILED, f"{error} The new rig is in use until a restart.")
-            self._use(rig)
+            self._use(rig, rig.summary)
             return response
-        self._use(rig)
-        path, (width, height) = str(self._store.path), rig.canvas.size
-        message = f"Calibrated to {rig.error_px:.2f} px. The panorama is {width}x{height}. Saved as {path}."
-        if kept:
-            message += f" The file that was there is now {kept}."
+        moved = [f"The rig that was there is now {kept}."] if kept else []
+        message = " ".join([rig.summary, *rig.warnings, f"Saved as {store.path}.", *moved])
+        self._use(rig, message)
         return Calibrate.Response(
-            success=True, code=_Code.OK, message=message, error_px=float(rig.error_px), rig_path=path
+            success=True,
+            code=_Code.OK,
+            message=message,
+            error_px=math.nan if rig.error_px is None else rig.error_px,
+            rig_path=str(store.path),
+            report_path=str(store.report_path),
+            warnings=list(rig.warnings),
         )
 
     def _failure(self, code: str, message: str) -> Calibrate.Response:
-        if self._has_rig:
+        if self._rig:
             message += " The last good rig stays in use."
         return Calibrate.Response(
             code=code, message=message, error_px=math.nan, rig_path=str(self._store.path)

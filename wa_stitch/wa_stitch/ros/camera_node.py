@@ -25,8 +25,8 @@ class DemoSource:
     """One camera of the demo scene. Its shutter follows the wall clock, so separate processes agree."""
 
     def __init__(self, camera: str, settings: DemoSettings) -> None:
-        self._rig = DemoRig((settings.demo_width, settings.demo_width * 3 // 4))
-        names = [each.name for each in self._rig.cameras]
+        names, size = settings.demo_cameras, (settings.demo_width, settings.demo_width * 3 // 4)
+        self._rig = DemoRig(size, count=len(names), yaw_deg=360 / len(names) if len(names) > 3 else None)
         if camera not in names:
             raise InputError(f"The demo scene has no camera {camera!r}. Use {' or '.join(names)}.")
         self._index = names.index(camera)

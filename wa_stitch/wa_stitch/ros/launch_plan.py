@@ -10,13 +10,15 @@ from pathlib import Path
 
 from pydantic import Field
 
+from wa_rectify.errors import InputError
 from wa_rectify.files import read_yaml
 from wa_rectify.settings import Settings, validated
+from wa_stitch.method import Method
 from wa_stitch.ros.settings import DEMO, Source, StitchSettings
 from wa_stitch.view import View
 
 _TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
-_STITCH_ARGUMENTS = ("rig", "auto_calibrate", "device")
+_STITCH_ARGUMENTS = ("rig", "auto_calibrate", "hints", "tf_poses", "base_frame", "watch", "device")
 
 
 class LaunchSettings(Settings):
@@ -43,12 +45,25 @@ def argument_descriptions(cameras: Sequence[str]) -> dict[str, str]:
     fields = {
         **LaunchSettings.model_fields,
         **{name: StitchSettings.model_fields[name] for name in _STITCH_ARGUMENTS},
+        **Method.model_fields,
         **View.model_fields,
     }
     return {
         **{camera: f"This camera's image topic. (unset: {camera}/image_raw)" for camera in cameras},
         **{name: f"{field.description} (unset: {_shown(field.default)})" for name, field in fields.items()},
     }
+
+
+def camera_names(text: str) -> list[str]:
+    """From a list as people type it: front,left or [front, left]."""
+    names = re.findall(r"[^\s,\[\]'\"]+", text)
+    advice = "Give their names, as in cameras:=front,left,back,right."
+    validated(StitchSettings, {"cameras": names}, "Cannot use cameras:=", advice)
+    for name in {"cameras", *argument_descriptions([])}.intersection(names):
+        raise InputError(
+            f"A camera cannot be called {name}, which is a launch argument. Choose another name."
+        )
+    return names
 
 
 def plan(cameras: Sequence[str], arguments: Mapping[str, str]) -> list[Process]:
@@ -66,12 +81,16 @@ def plan(cameras: Sequence[str], arguments: Mapping[str, str]) -> list[Process]:
         for camera, text in inputs.items()
         if camera not in topics
     }
-    demo_rig = {"rig": DEMO} if DEMO in sources.values() else {}
+    demo_rig = (
+        {"rig": DEMO if len(cameras) == 2 else f"{DEMO}{len(cameras)}"} if DEMO in sources.values() else {}
+    )
     stitch = validated(StitchSettings, {"cameras": cameras, **demo_rig, **given(_STITCH_ARGUMENTS)}, fault)
     view = given(View.model_fields)
     validated(View, view, fault)
+    method = validated(Method, given(Method.model_fields), fault).model_dump(exclude_unset=True)
 
-    shared = _shared_arguments(launch, topics)
+    shared = _shared_arguments(launch, topics) + _parameters(**method)
+    shared += _parameters(demo_cameras=list(cameras)) if demo_rig else []
     stitching = [*shared, *_parameters(**stitch.model_dump(exclude_unset=True), **view)]
     if launch.composed:
         in_process = _parameters(sources=[sources.get(camera, "") for camera in cameras])

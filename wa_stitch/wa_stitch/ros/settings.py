@@ -16,6 +16,7 @@ class StitchSettings(Settings):
     cameras: list[CameraName] = Field(
         ["left", "right"],
         min_length=2,
+        max_length=16,
         description="The cameras' names. Each begins its camera's topics, and finds it in the rig file.",
     )
     rig: str = Field(
@@ -27,6 +28,25 @@ class StitchSettings(Settings):
     auto_calibrate: bool = Field(True, description="With no saved rig, calibrate as soon as frames arrive.")
     retry_s: float = Field(
         5.0, ge=0, le=3600, description="Seconds from a refusal to the next automatic try."
+    )
+    pool_s: float = Field(
+        2.0, ge=0, le=60, description="Seconds over which a calibration gathers frames. 0 takes one moment."
+    )
+    hints: str = Field(
+        "", description="A YAML file of what you know of the cameras: lenses, angles, positions and masks."
+    )
+    tf_poses: Literal["ignore", "hint", "fixed"] = Field(
+        "ignore",
+        description="Take each camera's pose from TF, by the frame_id of its images: as a hint to start "
+        "from, or as fixed values.",
+    )
+    base_frame: str = Field(
+        "base_link", min_length=1, description="The level frame for tf_poses: x forward, y left, z up."
+    )
+    watch: Literal["ignore", "report", "recalibrate"] = Field(
+        "report",
+        description="What to do when a camera is knocked. With ignore, the cameras are read only while "
+        "someone subscribes.",
     )
     timeout_s: float = Field(
         0.5,
@@ -66,6 +86,9 @@ class Source(Settings):
 
 
 class DemoSettings(Settings):
+    demo_cameras: list[CameraName] = Field(
+        ["left", "right"], min_length=2, max_length=16, description="The demo's cameras, from left to right."
+    )
     demo_rate_hz: float = Field(15.0, gt=0, le=120, description="The demo cameras' frames a second.")
     demo_width: int = Field(1024, ge=320, le=4096, description="The width of their 4:3 frames, in pixels.")
 

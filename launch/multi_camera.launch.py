@@ -1,0 +1,9 @@
+"""Two to sixteen cameras in, /panorama out. Launch it with -s to list the arguments."""
+
+from launch import LaunchDescription
+
+from wa_stitch.ros.launch_description import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe()

@@ -1,0 +1,135 @@
+import ctypes
+import mmap
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+
+from core.known import BARREL, FISHEYE, LENSES, PINHOLE, WIDE, all_pixels, photograph, true_picture
+from wa_rectify import Correction, InputError, Rectifier, corrected_lens
+from wa_rectify.warp.cpu import warp
+from wa_rectify.warp.table import BLENDED, Layer, Table, node_points
+
+
+def noise(width, height, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
+
+
+def layer(size, frame_size, mapping=lambda points: points, weight=1.0):
+    source = mapping(node_points(*size))
+    ones = np.ones(source.shape[:2])
+    return Layer(frame_size, source, weight * ones, ones)
+
+
+@pytest.mark.parametrize("size", [(2, 2), (16, 16), (17, 33), (641, 479)])
+def test_the_identity_copies_a_frame(size):
+    frame = noise(*size)
+    drawn = warp(Table.build(size, [layer(size, size)]), [frame], [(1, 1, 1)])
+    np.testing.assert_array_equal(drawn[:-1, :-1], frame[:-1, :-1])
+    np.testing.assert_allclose(drawn, frame.astype(int), atol=2)
+
+
+@pytest.mark.parametrize("lens", LENSES)
+def test_rectifying_agrees_with_opencv_remap(lens):
+    rectifier = Rectifier(lens)
+    frame = cv2.GaussianBlur(noise(*lens.size), (0, 0), 1)
+    source = lens.project(rectifier.corrected.rays(all_pixels(*lens.size))).astype(np.float32)
+    expected = cv2.remap(
+        frame, source.reshape(lens.height, -1, 2), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+    )
+    np.testing.assert_allclose(rectifier(frame), expected.astype(int), atol=2)
+
+
+@pytest.mark.parametrize("lens", LENSES)
+def test_a_corrected_image_is_a_pinhole_view_with_no_black_edge(lens):
+    rectifier = Rectifier(lens)
+    assert (rectifier.corrected.model, any(rectifier.corrected.distortion)) == ("plumb_bob", False)
+    np.testing.assert_allclose(rectifier(photograph(lens)), true_picture(rectifier.corrected), atol=2.5)
+
+
+@pytest.mark.parametrize(
+    ("lens", "model"), [(BARREL, "plumb_bob"), (WIDE, "equidistant"), (FISHEYE, "equidistant")]
+)
+def test_keeping_all_loses_no_pixel(lens, model):
+    corrected = corrected_lens(lens, Correction(keep="all"))
+    assert corrected.model == model
+    assert np.isfinite(corrected.pixels(lens.rays(all_pixels(*lens.size)[::7]))).all()
+
+
+def test_an_undistorted_camera_is_left_alone():
+    assert corrected_lens(PINHOLE) == PINHOLE
+
+
+def test_gains_and_weights_mix_the_frames():
+    size = (40, 20)
+    frames = [np.full((20, 40, 3), colour, np.uint8) for colour in [(100, 50, 200), (20, 40, 60)]]
+    table = Table.build(size, [layer(size, size, weight=0.75), layer(size, size, weight=0.25)])
+    expected = 0.75 * np.array([150, 25, 255]) + 0.25 * np.array([20, 80, 60])
+    drawn = warp(table, frames, [(1.5, 0.5, 2), (1, 2, 1)])
+    np.testing.assert_allclose(drawn, np.broadcast_to(expected, drawn.shape), atol=0.51)
+
+
+def test_what_no_frame_covers_is_black():
+    table = Table.build((64, 48), [layer((64, 48), (21, 13), lambda points: points - [19, 22])])
+    expected = np.zeros((48, 64, 3), np.uint8)
+    expected[22:35, 19:40] = 200
+    np.testing.assert_array_equal(warp(table, [np.full((13, 21, 3), 200, np.uint8)], [(1, 1, 1)]), expected)
+
+
+def test_any_memory_layout_gives_the_same_picture():
+    rectifier, frame = Rectifier(WIDE), noise(640, 480)
+    padded = np.pad(frame, ((0, 0), (3, 4), (0, 0)))[:, 3:-4]
+    read_only = np.frombuffer(b"x" + frame.tobytes(), np.uint8, offset=1).reshape(frame.shape)
+    for same in (
+        padded,
+        read_only,
+        frame[::-1].copy()[::-1],
+        frame[..., ::-1].copy()[..., ::-1],
+        np.asfortranarray(frame),
+    ):
+        np.testing.assert_array_equal(rectifier(same), rectifier(frame))
+
+
+def fenced(width, height, at_end):
+    """An image against a page that faults when touched."""
+    size, pages = 3 * width * height, -(-3 * width * height // mmap.PAGESIZE) + 2
+    memory = np.frombuffer(mmap.mmap(-1, pages * mmap.PAGESIZE), np.uint8)
+    for page in (0, pages - 1):
+        fence = ctypes.c_void_p(memory.ctypes.data + page * mmap.PAGESIZE)
+        assert ctypes.CDLL(None).mprotect(fence, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    start = (pages - 1) * mmap.PAGESIZE - size if at_end else mmap.PAGESIZE
+    return memory[start : start + size].reshape(height, width, 3)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_table_reads_or_writes_outside_its_pictures(seed):
+    rng = np.random.default_rng(seed)
+    size, frame_size = (tuple(rng.integers(2, 70, 2).tolist()) for _ in range(2))
+    frame, out = fenced(*frame_size, seed % 2), fenced(*size, seed % 2)
+    frame[:] = 77
+    table = Table.build(size, [layer(size, frame_size)])
+    table.nodes[..., :2] = rng.choice(
+        [np.nan, np.inf, -np.inf, 1e30, -5, 0, 30.5, 69], table.nodes[..., :2].shape
+    )
+    table.cells[:] = rng.choice([0, BLENDED | 1], table.cells.shape)
+    assert set(np.unique(warp(table, [frame], [(1, 1, 1)], out))) <= {0, 77}
+
+
+def test_threads_can_draw_at_once():
+    rectifier, frames = Rectifier(WIDE), [noise(640, 480, seed) for seed in range(4)] * 5
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(list(pool.map(rectifier, frames)), list(map(rectifier, frames)))
+
+
+def test_unusable_frames_and_outputs_are_refused():
+    rectifier, frame = Rectifier(WIDE), noise(640, 480)
+    for arguments, cause in [
+        ((frame[:100],), "640×100"),
+        ((None,), "cv2.imread"),
+        ((frame.astype(float),), "uint8"),
+        ((frame, frame), "shares memory"),
+        ((frame, noise(64, 48)), "shape"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            rectifier(*arguments)

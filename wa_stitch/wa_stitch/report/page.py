@@ -1,0 +1,94 @@
+"""The report's text and layout."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping
+from html import escape
+
+import cv2
+import numpy as np
+
+from wa_rectify.arrays import Image
+from wa_stitch.calibration.calibrate import Calibration
+from wa_stitch.calibration.evidence import Evidence
+from wa_stitch.calibration.quality import Seam
+from wa_stitch.camera import Camera, angles_deg
+from wa_stitch.report import figures
+
+_HEAD = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>Calibration report</title>
+<style>
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 1200px; margin: 1em auto; padding: 0 1em }
+section { display: flex; flex-wrap: wrap; gap: 1.5em; align-items: start }
+img { max-width: 100% } section img { max-height: 420px }
+th { text-align: left; font-weight: normal; color: #555; padding-right: 1em }
+li { color: #a40 } svg { width: 290px; font-size: 10px } polyline { fill: none; stroke: #999 }
+.lens polyline { stroke: #06c; stroke-width: 2 } .lens text { fill: #06c }
+.pinhole polyline { stroke: #c60 } .pinhole text { fill: #c60 } .fisheye text { fill: #777 }
+</style>
+<h1>Calibration report</h1>"""
+_OVERLAP_KEY = """<h2>Overlaps</h2>
+<p>One camera is magenta and the other green, so what lines up is grey. Blue dots are the matches that were
+fitted. Rings are those held back: yellow if they line up, and red if not."""
+_CAMERA_KEY = """<h2>Cameras</h2>
+<p>Green edges are straight through the lens, and red ones are not. Blue parts were kept out of matching, and
+black ones out of the panorama too. The chart shows how far from the centre a ray lands."""
+
+
+def report(calibration: Calibration) -> str:
+    rig = calibration.rig
+    return "\n".join(
+        [
+            _HEAD,
+            f"<p>{escape(rig.summary)}",
+            f"<ul>{''.join(f'<li>{escape(warning)}' for warning in rig.warnings)}</ul>",
+            _image(figures.panorama(rig, calibration.evidence), "The panorama, with ticks at the seams"),
+            _OVERLAP_KEY,
+            *(_overlap(calibration, seam) for seam in calibration.seams),
+            _CAMERA_KEY,
+            *map(_camera, rig.cameras, calibration.evidence),
+        ]
+    )
+
+
+def _overlap(calibration: Calibration, seam: Seam) -> str:
+    cameras = calibration.rig.cameras
+    title = " and ".join(cameras[camera].name for camera in seam.used.pair)
+    facts = {"Detail that agrees": f"{seam.overlap.agreement:.0%}", "Matches fitted": str(len(seam.used))}
+    if len(seam.errors_px):
+        facts["Matches held back"] = str(len(seam.unused))
+        facts["Their median error"] = f"{seam.error_px:.2f} px"
+        facts["Nine in ten are within"] = f"{np.quantile(seam.errors_px, 0.9):.2f} px"
+    return _section(title, _image(figures.overlap(cameras, calibration.evidence, seam), title), _table(facts))
+
+
+def _camera(camera: Camera, evidence: Evidence) -> str:
+    lens, doubt = camera.lens, camera.lens.uncertainty
+    facts = {
+        "Frame": "{}×{}".format(*lens.size),
+        "Lens": f"{lens.model}, {'given' if evidence.given else 'measured'}",
+        "Field of view": "{:.1f}°×{:.1f}°".format(*lens.fov_deg)
+        + (f" ±{doubt.fov_deg:.1f}°" if doubt else ""),
+        "Focal length": f"{lens.fx:.1f} px",
+        "Principal point": f"{lens.cx:.1f}, {lens.cy:.1f}",
+        "Yaw, pitch, roll": "{:.1f}°, {:.1f}°, {:.1f}°".format(*angles_deg(camera.rig_from_camera)),
+        "Gain (blue, green, red)": "{:.2f}, {:.2f}, {:.2f}".format(*camera.gain),
+        "Aligned locally": "yes" if camera.alignment else "no",
+    }
+    picture = _image(figures.lines(camera, evidence), camera.name)
+    return _section(camera.name, picture, f"<div>{_table(facts)}{figures.lens_chart(lens)}</div>")
+
+
+def _section(title: str, *parts: str) -> str:
+    return f"<h3>{escape(title)}</h3><section>{''.join(parts)}</section>"
+
+
+def _table(facts: Mapping[str, str]) -> str:
+    return f"<table>{''.join(f'<tr><th>{name}<td>{escape(value)}' for name, value in facts.items())}</table>"
+
+
+def _image(picture: Image, description: str) -> str:
+    data = base64.b64encode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82])[1]).decode()
+    return f'<img alt="{escape(description)}" src="data:image/jpeg;base64,{data}">'

@@ -1,0 +1,33 @@
+"""What the launch files share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from ament_index_python import get_package_share_path
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+
+from wa_stitch.ros.launch_plan import argument_descriptions, camera_names, plan, transport_environment
+
+_CAMERAS = "The cameras' names, as in front,left,back. NAME:=TOPIC gives one's topic. (unset: NAME/image_raw)"
+
+
+def describe(cameras: Sequence[str] = ()) -> LaunchDescription:
+    """With no cameras, the user names them."""
+
+    def nodes(context: LaunchContext) -> list[Node]:
+        arguments = context.launch_configurations
+        transport = transport_environment(get_package_share_path("wa_stitch") / "config", os.environ)
+        return [
+            Node(**vars(process), additional_env=transport, output="screen")
+            for process in plan(cameras or camera_names(arguments["cameras"]), arguments)
+        ]
+
+    descriptions = ({} if cameras else {"cameras": _CAMERAS}) | argument_descriptions(cameras)
+    declared = [
+        DeclareLaunchArgument(name, default_value="", description=text) for name, text in descriptions.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=nodes)])
