@@ -40,8 +40,8 @@ def record(path, frames, rate=25, codec="libx264", pix_fmt="yuv420p", ticks=None
     ]
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate, {"g": "30", "qp": "5"} if codec == "libx264" else {})
-        stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, pix_fmt
-        for name, value in tags.items():
+        layout = {"width": frames[0].width, "height": frames[0].height, "pix_fmt": pix_fmt}
+        for name, value in (layout | tags).items():
             setattr(stream.codec_context, name, value)
         for frame, tick in zip(frames, ticks or range(len(frames)), strict=True):
             frame.pts, frame.time_base = tick, 1 / Fraction(rate)

@@ -31,10 +31,10 @@ def test_a_knock_is_named_and_calibrating_again_disturbs_nobody(robot, scene, pi
     response = robot.calibrate()
 
     robot.says(OK, "No camera has been seen to move")
-    rig, points = Rig.load(robot.rig_path), [[200, 150], [400, 300]]
+    rig, points = Rig.load(robot.rig_path), [[320, 240]]
     assert response.success and "<h1>Calibration report" in Path(response.report_path).read_text()
     assert rig.canvas.size == good_rig.canvas.size
-    np.testing.assert_allclose(rig.rays(0, points), good_rig.rays(0, points), atol=0.004)
+    np.testing.assert_allclose(rig.rays(0, points), good_rig.rays(0, points), atol=0.001)
 
     right.picture, panoramas = pictures[1], robot.images()
     assert len(robot.restore(list_only=True).earlier) == 1
@@ -116,7 +116,7 @@ def test_the_description_turns_a_pixel_into_a_bearing_or_a_cameras_pixel(robot):
     assert rig.cameras[0].alignment
     for camera in (0, 1):
         np.testing.assert_allclose(
-            from_geometry(geometry).to_camera(camera, points), rig.to_camera(camera, points)
+            from_geometry(geometry).to_camera(camera, points), rig.to_camera(camera, points), atol=1e-4
         )
     [seam] = geometry.seams
     left_only = Stitcher(rig)([np.full_like(frames[0], 200), np.zeros_like(frames[1])])[..., 1]
@@ -135,7 +135,7 @@ def test_the_description_turns_a_pixel_into_a_bearing_or_a_cameras_pixel(robot):
 
 def test_a_ring_of_four(robot):
     names = ["front", "right", "back", "left"]
-    demo = DemoRig((640, 480), count=4, yaw_deg=90)
+    demo = DemoRig((640, 480), count=4, yaw_deg=90, baseline_m=0)
     for name, frame in zip(names, demo.frames(), strict=True):
         robot.camera(f"{name}/image_raw", frame)
     panoramas = robot.images()

@@ -59,7 +59,8 @@ def _steady_and_changing(pictures: Pictures) -> tuple[Array, Array]:
 
 def _at_the_edge(steady: Array, size: tuple[int, int]) -> Array:
     """Steady patches at the top or the bottom. Those between are the far distance, the best evidence."""
-    patches = cv2.morphologyEx(steady.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((15, 15), np.uint8))
+    # Wide, to bridge the letters that a background of their own colour hides for a moment.
+    patches = cv2.morphologyEx(steady.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((15, 41), np.uint8))
     _, labels, boxes, middles = cv2.connectedComponentsWithStats(patches)
     tops, bottoms = boxes[:, 1] / len(steady), (boxes[:, 1] + boxes[:, 3]) / len(steady)
     is_ours = (np.minimum(tops, 1 - bottoms) < _EDGE_SHARE) & (

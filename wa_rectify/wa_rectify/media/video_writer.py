@@ -25,12 +25,13 @@ def write_video(path: Path, images: Iterable[Image], rate: Fraction) -> int:
     try:
         with replacing(path) as temporary, av.open(f"file:{temporary}", "w", options=options) as container:
             stream = container.add_stream("libx264", rate, _X264)
-            stream.pix_fmt, stream.thread_type = "yuv420p", "FRAME"
-            tag_colours(stream.codec_context)
+            encoder = stream.codec_context
+            encoder.pix_fmt, encoder.thread_type = "yuv420p", "FRAME"
+            tag_colours(encoder)
             for count, image in enumerate(images, 1):
                 frame = to_frame(image)
                 if count == 1:
-                    stream.width, stream.height = frame.width, frame.height
+                    encoder.width, encoder.height = frame.width, frame.height
                 frame.pts, frame.time_base = count - 1, 1 / rate
                 container.mux(stream.encode(frame))
             container.mux(stream.encode())

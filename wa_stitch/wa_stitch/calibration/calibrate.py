@@ -68,10 +68,9 @@ def examine(
     matcher = Matcher([each.pictures for each in evidence])
     geometry, overlaps = refine(evidence, matcher, *first_guess(evidence, matcher))
     require_turned(evidence, geometry)
-    rotations = level_rotations(geometry, evidence)
+    found = make_cameras(evidence, geometry, level_rotations(geometry, evidence))
     if previous and not any(each.is_fixed for each in evidence):
-        rotations = in_frame_of(previous, [each.name for each in evidence], rotations, moved)
-    found = make_cameras(evidence, geometry, rotations)
+        found = in_frame_of(previous, found, moved)
     if told.distance_m:
         found = at_distance(found, evidence, told.distance_m)
     elif wanted.align:

@@ -21,12 +21,10 @@ _UNMOVED = np.radians(1)
 _ZOOMS = np.linspace(1, 1.5, 51)
 
 
-def in_frame_of(
-    previous: Rig, names: Sequence[str], rotations: Sequence[Array], moved: Collection[str]
-) -> list[Array]:
+def in_frame_of(previous: Rig, cameras: Sequence[Camera], moved: Collection[str]) -> list[Camera]:
     """Turns the whole rig so that the cameras which have not moved point as they did."""
-    before = {camera.name: camera.rig_from_camera for camera in previous.cameras}
-    turns = {name: before[name] @ now.T for name, now in zip(names, rotations, strict=True) if name in before}
+    before, names = {camera.name: camera for camera in previous.cameras}, [each.name for each in cameras]
+    turns = {now.name: _turn_back(before[now.name], now) for now in cameras if now.name in before}
     if not turns:
         raise InputError(
             f"The previous rig has the cameras {', '.join(before)}, and none of {', '.join(names)}. "
@@ -36,7 +34,14 @@ def in_frame_of(
     groups = [[other for other in steady if angle_between(turn, other) < _UNMOVED] for turn in steady]
     largest = max(groups, key=len)
     turn = Rotation.from_matrix(largest if len(largest) > 1 else steady).mean().as_matrix()
-    return [turn @ rotation for rotation in rotations]
+    return [replace(camera, rig_from_camera=turn @ camera.rig_from_camera) for camera in cameras]
+
+
+def _turn_back(before: Camera, now: Camera) -> Array:
+    """Goes by what the pixels see, since a fit can trade a turn of the axis for a shift of the centre."""
+    places = grid_points(*[np.linspace(0.3, 0.7, 5)] * 2)
+    rays = (np.nan_to_num(camera.rays(places * camera.lens.size)) for camera in (before, now))
+    return Rotation.align_vectors(*rays)[0].as_matrix()
 
 
 def kept_canvas(previous: Rig, cameras: Sequence[Camera]) -> Canvas:
