@@ -18,6 +18,7 @@ from wa_rectify.arrays import grid_points
 from wa_rectify.cli import app as wa_rectify
 from wa_rectify.media.video_writer import write_video
 from wa_stitch import Rig, Stitcher, View
+from wa_stitch.camera import angles_deg
 from wa_stitch.cli import app as wa_stitch
 from wa_stitch.demo import DemoRig
 from wa_stitch.demo.score import score
@@ -188,6 +189,28 @@ def test_rectify_gives_what_an_ideal_lens_would_see(tmp_path, keep):
     assert likeness(frames[7][middle], true[middle]) > 0.95
 
 
+def test_hints_and_masks_reach_the_rig(tmp_path):
+    cv2.imwrite(str(tmp_path / "mask.png"), np.repeat(np.uint8([255, 0]), [400, 80])[:, None].repeat(640, 1))
+    hints = ["--camera-fov", 115, "--camera-yaw", -30, "--camera-yaw", 50, "--fixed"]
+    masks = ["--mask", tmp_path / "mask.png", "--mask", "auto"]
+    succeed(wa_stitch, "calibrate", "left.png", "blank.png", *hints, *masks, "-o", tmp_path / "rig.yaml")
+    rig = Rig.load(tmp_path / "rig.yaml")
+    assert [angles_deg(camera.rig_from_camera)[0] for camera in rig.cameras] == pytest.approx([-30, 50])
+    for camera, is_shown in zip(rig.cameras, ([True, False], [True, True]), strict=True):
+        assert (camera.margin_px(camera.rays([[320, 380], [320, 420]])) > 0).tolist() == is_shown
+
+
+def test_calibrating_again_keeps_the_canvas_and_can_be_undone(tmp_path):
+    path = tmp_path / "rig.yaml"
+    succeed(wa_stitch, "calibrate", "left.png", "right.png", "--size", "900x300", "-o", path)
+    first = path.read_bytes()
+    succeed(wa_stitch, "calibrate", "right.mp4", "left.mp4", "--like", path, "-o", path)
+    assert Rig.load(path).canvas.size == (900, 300) and path.read_bytes() != first
+    assert succeed(wa_stitch, "restore", path, "--list").startswith("0001_")
+    succeed(wa_stitch, "restore", path)
+    assert path.read_bytes() == first and "<h1>" in (tmp_path / "rig.report.html").read_text()
+
+
 def test_rectify_estimates_a_lens_that_can_be_used_again(tmp_path):
     succeed(wa_rectify, "left.png", "-o", tmp_path / "a.png", "--save-camera-info", tmp_path / "lens.yaml")
     succeed(wa_rectify, "left.png", "-o", tmp_path / "b.png", "--camera-info", tmp_path / "lens.yaml")
@@ -225,6 +248,9 @@ def test_rectify_estimates_a_lens_that_can_be_used_again(tmp_path):
         ("run left.png right.png left.png --rig rig.yaml -o out.png", "in this order: left, right"),
         ("run square.png right.png --rig rig.yaml -o out.png", "square.png is 480×480"),
         ("run left.png right.png --rig rig.yaml --camera-info auto -o out.png", "not both"),
+        ("calibrate left.png right.png --camera-yaw 3 -o out.yaml", "Give one for each of left, right"),
+        ("calibrate left.png right.png --model missing.onnx -o out.yaml", "missing.onnx is missing"),
+        ("restore rig.yaml", "no earlier rig"),
         ("demo -o .", "would replace left.mp4"),
         ("demo -o left.png", "Not a directory"),
         ("rectify left.png -o left.png", "also an input"),

@@ -80,5 +80,5 @@ def examine(
     found = with_gains(found, evidence)
     canvas = kept_canvas(previous, found) if previous else frame_view(found, wanted)
     error_px = max((seam.error_px for seam in seams if len(seam.errors_px)), default=None)
-    rig = Rig(tuple(found), canvas, error_px, tuple(weaknesses(evidence, found, seams)))
+    rig = Rig(tuple(found), canvas, error_px, tuple(weaknesses(evidence, found, canvas, seams)))
     return Calibration(rig, evidence, seams)

@@ -16,6 +16,8 @@ from wa_stitch.calibration.matches import Matches
 from wa_stitch.calibration.tracking import Overlap
 from wa_stitch.calibration.verify import hold_out, is_real
 from wa_stitch.camera import Camera
+from wa_stitch.canvas import Canvas
+from wa_stitch.seam import seam_lines
 
 # In pixels of a frame that is WORKING_SIDE long.
 _WEAK_PX, _MAX_PX, _MAX_ACROSS_PX = 1.5, 5.0, 4.0
@@ -79,9 +81,12 @@ def require_fit(evidence: Sequence[Evidence], geometry: Geometry, seams: Sequenc
 
 
 def weaknesses(
-    evidence: Sequence[Evidence], cameras: Sequence[Camera], seams: Sequence[Seam]
+    evidence: Sequence[Evidence], cameras: Sequence[Camera], canvas: Canvas, seams: Sequence[Seam]
 ) -> Iterator[str]:
-    for seam in seams:
+    is_unmeasured = any(not len(seam.errors_px) for seam in seams)
+    # Fisheyes on opposite sides of a vehicle overlap too, but the panorama never joins them.
+    joined = {line[:2] for line in seam_lines(cameras, canvas)} if is_unmeasured else set()
+    for seam in (each for each in seams if len(each.errors_px) or each.used.pair in joined):
         first, second = (evidence[camera] for camera in seam.used.pair)
         overlap, what = seam.overlap, f"The overlap of {first.name} and {second.name}"
         if not len(seam.errors_px):
