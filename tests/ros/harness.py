@@ -95,8 +95,8 @@ class Robot:
 
     def launch(self, cameras=("left", "right"), **arguments):
         """What the launch file does, without the `ros2` command."""
-        for process in plan(cameras, {"namespace": self.namespace, **arguments}):
-            self._run(process.package, process.executable, process.ros_arguments)
+        planned = plan(cameras, {"namespace": self.namespace, **arguments})
+        return [self._run(each.package, each.executable, each.ros_arguments) for each in planned]
 
     def run_alone(self, package, executable, **parameters):
         words = [

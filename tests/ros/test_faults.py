@@ -155,3 +155,12 @@ def test_a_bad_parameter_stops_the_node_with_a_plain_message(robot):
     assert process.wait(90) == 1
     assert "projection" in robot.log() and "cylindrical" in robot.log()
     robot.stop()
+
+
+def test_a_parameter_file_that_ros_cannot_read_gets_a_plain_message(robot, tmp_path):
+    (tmp_path / "params.yaml").write_text("/**:\n  ros__parameters:\n    rig:\n")
+    (process,) = robot.launch(params_file=str(tmp_path / "params.yaml"))
+
+    assert process.wait(90) == 1
+    assert "Check the arguments and the parameter file" in robot.log()
+    robot.stop()

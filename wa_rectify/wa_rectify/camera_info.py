@@ -76,7 +76,7 @@ class CameraInfo(BaseModel):
 
 
 def load_lens(path: FilePath) -> Lens:
-    content = read_yaml(path, "camera_info file")
+    content = read_yaml(path, "camera_info file", "calibrate again")
     advice = "It should be YAML as ROS's camera_calibration writes it."
     return validated(CameraInfo, content, f"Cannot use the camera_info file {path}", advice).lens()
 

@@ -52,8 +52,8 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_yaml(path: FilePath, what: str) -> dict[Any, Any]:
-    """The mapping in a YAML file. `what` names the kind of file in errors."""
+def read_yaml(path: FilePath, what: str, remedy: str = "write it afresh") -> dict[Any, Any]:
+    """The mapping in a YAML file. Errors name `what` kind of file it is, and the `remedy` for a lost one."""
     try:
         with Path(path).open("rb") as file:
             data = file.read(MAX_YAML_BYTES + 1)
@@ -68,9 +68,9 @@ def read_yaml(path: FilePath, what: str) -> dict[Any, Any]:
         cause = (
             f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else "it cannot be read as YAML"
         )
-        raise InputError(f"The {what} {path} is damaged ({cause}). Fix it, or calibrate again.") from None
+        raise InputError(f"The {what} {path} is damaged ({cause}). Fix it, or {remedy}.") from None
     if not isinstance(content, dict):
-        raise InputError(f"{path} is empty, or is not a {what}. Check the path, or calibrate again.")
+        raise InputError(f"{path} is empty, or is not a {what}. Check the path, or {remedy}.")
     return content
 
 

@@ -130,7 +130,7 @@ def write(
 
 
 def read(path: FilePath) -> tuple[tuple[Camera, ...], Canvas, float | None, tuple[str, ...]]:
-    content = read_yaml(path, "rig file")
+    content = read_yaml(path, "rig file", "calibrate again")
     version = content.get("format_version")
     if version is None:
         raise InputError(

@@ -73,8 +73,11 @@ class LiveNode(Node):
 
 def run(make_nodes: Callable[[], Iterable[LiveNode]]) -> None:
     """Runs the nodes in this process until Ctrl-C or SIGTERM."""
-    # rclpy's own handlers would pull the context from under the workers.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        # rclpy's own handlers would pull the context from under the workers.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        sys.exit(f"ROS cannot start. Check the arguments and the parameter file. It says: {error}")
     stopping = threading.Event()
     stop_signals = signal.SIGINT, signal.SIGTERM
     for number in stop_signals:
