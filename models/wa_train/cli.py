@@ -40,12 +40,18 @@ Config = Annotated[Path | None, typer.Option(help="A YAML file of settings. `wa-
 
 
 @app.command()
-def train(images: Images, run: Folder, config: Config = None) -> None:
+def train(
+    images: Images,
+    run: Folder,
+    config: Config = None,
+    start: Annotated[Path | None, typer.Option(help="The network.pt of another run, to go on from.")] = None,
+) -> None:
     """Train a network, and write RUN/network.pt."""
+    _require_apart(start, run)
     settings, scenes = _settings(config), Scenes.load(images)
     torch.manual_seed(settings.seed)
-    network = checkpoint.new_network(settings.network)
-    if network.outline is not None and not (run / STATE_FILE).exists():
+    network = checkpoint.load_network(start) if start else checkpoint.new_network(settings.network)
+    if network.outline is not None and not start and not (run / STATE_FILE).exists():
         fit_outline(network.outline, settings.outline_masks, settings.outline_steps, settings.seed)
     Run(network, scenes, settings, run).finish()
 
@@ -59,8 +65,7 @@ def prune(
     config: Config = None,
 ) -> None:
     """Prune a network, distil the whole one into it, and write RUN/network.pt."""
-    if network.resolve().parent == run.resolve():
-        raise InputError(f"Pruning into {run} would overwrite {network}. Give a new folder.")
+    _require_apart(network, run)
     settings, teacher, scenes = _settings(config), checkpoint.load_network(network), Scenes.load(images)
     torch.manual_seed(settings.seed)
     student = checkpoint.load_network(network)
@@ -104,6 +109,11 @@ def evaluate(
 def show_settings() -> None:
     """Print every setting with its default, as YAML to start a --config file from."""
     print(*described(Training()), sep="\n")
+
+
+def _require_apart(network: Path | None, run: Path) -> None:
+    if network and network.resolve().parent == run.resolve():
+        raise InputError(f"A run in {run} would overwrite {network}. Give a new folder.")
 
 
 def _settings(config: Path | None) -> Training:

@@ -111,6 +111,15 @@ def test_the_commands_lead_from_a_folder_of_images_to_scores(tiny, images, tmp_p
     assert [row.split()[0] for row in table] == ["wide-angle", "fisheye", "irregular"] * 2
 
 
+def test_a_run_can_start_from_another_network(tiny, network, images, tmp_path):
+    network.lens_head.mean.bias.data.fill_(7)
+    checkpoint.save_network(network, tmp_path / "network.pt")
+    config = written(tiny.model_copy(update={"steps": 1}), tmp_path)
+    wa_train("train", images, tmp_path / "more", "--start", tmp_path / "network.pt", "--config", config)
+    bias = checkpoint.load_network(tmp_path / "more/network.pt").lens_head.mean.bias
+    assert bias.tolist() == pytest.approx([7, 7], abs=0.01)
+
+
 def test_the_printed_settings_are_the_defaults_as_yaml():
     assert Training(**yaml.safe_load(wa_train("settings"))) == Training()
 
@@ -124,6 +133,7 @@ def test_bad_input_is_explained(images, tmp_path):
         (["export", tmp_path / "none.pt", tmp_path / "model.onnx"], "does not exist"),
         (["export", tmp_path / "model.onnx", tmp_path / "network.pt"], "network first"),
         (["prune", tmp_path / "network.pt", images, tmp_path], "would overwrite"),
+        (["train", images, tmp_path, "--start", tmp_path / "network.pt"], "would overwrite"),
         (["evaluate", tmp_path / "network.pt", images], "not an ONNX model"),
     ]:
         with pytest.raises(InputError, match=message):
