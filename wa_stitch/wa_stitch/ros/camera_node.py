@@ -31,6 +31,8 @@ class DemoSource:
             raise InputError(f"The demo scene has no camera {camera!r}. Use {' or '.join(names)}.")
         self._index = names.index(camera)
         self._period_ns = round(1e9 / settings.demo_rate_hz)
+        # The first frame ever compiles the renderer, which a running node would take for a dead camera.
+        self._rig.frame(self._index)
 
     def read(self) -> tuple[Image, int]:
         """Waits for the next frame. Returns it with the wall time of its capture, in nanoseconds."""
