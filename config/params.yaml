@@ -81,7 +81,7 @@
 
     # The correction network: shipped, the path of an ONNX file that you trained, or none to use geometry
     # alone.
-    model: "none"
+    model: "shipped"
 
     # Bend the picture near each seam, so that the ground and the scene at calibration line up although the
     # cameras stand apart. Switch it off to keep every bearing true.

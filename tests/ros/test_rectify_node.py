@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from ros.harness import OK, CameraInfo, likeness
+from ros.harness import OK, CameraInfo, difference, likeness
+from wa_rectify import Rectifier, estimate_lens
 from wa_rectify.arrays import grid_points
 from wa_rectify.ros.images import stamp_ns, to_bgr
 from wa_rectify.ros.lenses import to_lens
@@ -34,3 +37,15 @@ def test_estimates_a_lens_until_the_driver_gives_one(robot, scene, pictures):
     )
     assert not any(info.d) and np.reshape(info.p, (3, 4))[:, :3] == pytest.approx(lens.camera_matrix)
     assert image.header.frame_id == info.header.frame_id == "optical"
+
+
+def test_a_free_form_warp_follows_the_picture(robot, scene, pictures):
+    driver = robot.camera("left/image_raw", pictures[0])
+    robot.run_alone("wa_rectify", "rectify_node", camera="left", correction="free_form", refresh_s=0.2)
+    images = robot.images("left/rect/image_rect")
+    robot.says(OK, "Refreshing the free-form warp")
+
+    driver.picture, first = pictures[1], estimate_lens(pictures[0], correction="free_form")
+    second = estimate_lens(pictures[1], correction="free_form")
+    stale, fresh = (Rectifier(replace(first, offsets=each.offsets))(pictures[1]) for each in (first, second))
+    robot.next_picture(images, lambda picture: difference(picture, fresh) < difference(stale, fresh) / 2)

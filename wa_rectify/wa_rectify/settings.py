@@ -52,7 +52,7 @@ class Estimation(Settings):
         "geometry. free_form: the network's own warp, for a dome or a windscreen that no lens model fits.",
     )
     model: str = Field(
-        "none",
+        "shipped",
         description="The correction network: shipped, the path of an ONNX file that you trained, or none to "
         "use geometry alone.",
     )
