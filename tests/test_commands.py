@@ -5,7 +5,7 @@ import sys
 import time
 from dataclasses import replace
 from fractions import Fraction
-from importlib.metadata import entry_points
+from pathlib import Path
 
 import av
 import cv2
@@ -34,9 +34,7 @@ def succeed(app, *arguments):
 
 def start(command, *arguments, python=(), **options):
     """The installed entry point, in a process of its own."""
-    (entry,) = entry_points(group="console_scripts", name=command)
-    code = f"import {entry.module} as cli; cli.{entry.attr}()"
-    line = [sys.executable, *python, "-c", code, *map(str, arguments)]
+    line = [sys.executable, *python, Path(sys.executable).with_name(command), *map(str, arguments)]
     return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 
