@@ -5,6 +5,10 @@
 
     # ---- Stitch node
 
+    # Seconds to add to each camera's times, in the cameras' order, as in 0,-0.1. A camera whose frames come
+    # late needs a negative one. Calibration suggests them.
+    time_offsets_s: [0.0]
+
     # The cameras' names. Each begins its camera's topics, and finds it in the rig file.
     cameras: ["left", "right"]
 
@@ -99,13 +103,68 @@
     # corrected image is read. 0 keeps the warp fixed.
     refresh_s: 0.0
 
-    # ---- Camera nodes
+    # ---- Compressed topics
 
-    # The demo's cameras, from left to right.
-    demo_cameras: ["left", "right"]
+    # The quality of each /compressed topic.
+    jpeg_quality: 85
+
+    # ---- Camera node
+
+    # What the camera node reads for each camera in turn: a URL, a device, a file, BAG:TOPIC, gst:PIPELINE or
+    # demo. An empty string leaves that camera to its own driver. ${NAME} is taken from the environment.
+    sources: [""]
+
+    # ---- Camera node's network cameras
+
+    # How RTSP cameras send. Over udp, a lost packet smears the picture.
+    rtsp_transport: "tcp"
+
+    # ---- Camera node's demo scene
 
     # The demo cameras' frames a second.
     demo_rate_hz: 15.0
 
     # The width of their 4:3 frames, in pixels.
     demo_width: 1024
+
+    # ---- Stream node
+
+    # An rtmp, rtmps, rtsp or srt URL to stream to. ${NAME} is taken from the environment.
+    stream: ""
+
+    # Stream at once. Otherwise, wait for start_streaming.
+    stream_at_start: true
+
+    # ---- Stream node's recording
+
+    # A folder to record into, in segments.
+    record: ""
+
+    # The length of a segment, in seconds.
+    segment_s: 60.0
+
+    # The oldest segments are deleted to keep them all under this many gigabytes.
+    record_limit_gb: 10.0
+
+    # ---- Stream node's video, whether streamed or recorded
+
+    # Kilobits a second. 0 follows the size: 4100 for 1400x1400 at 30 Hz.
+    bitrate_kbps: 0
+
+    # WIDTHxHEIGHT in pixels. A side of 0 follows from the other. auto is the picture's own size, shrunk if
+    # that is more than players take.
+    stream_size: "auto"
+
+    # Frames a second, however fast pictures come.
+    stream_rate_hz: 30
+
+    # Seconds between key frames. A new viewer waits for one.
+    keyframe_s: 1.0
+
+    # ---- Console node
+
+    # Serve the operator's web page.
+    console: false
+
+    # HOST:PORT for it. Any but loopback needs a token in the variable WA_CONSOLE_TOKEN.
+    console_address: "127.0.0.1:8642"

@@ -3,18 +3,22 @@
 import json
 import textwrap
 
-from wa_rectify.ros.settings import Refresh
+from wa_rectify.media.settings import Encoding, Reception, Recording
+from wa_rectify.ros.settings import Compression, Refresh
 from wa_rectify.settings import Correction, Settings
+from wa_stitch.console.settings import ConsoleSettings
 from wa_stitch.method import Method
-from wa_stitch.ros.settings import DemoSettings, StitchSettings
+from wa_stitch.ros.settings import DemoSettings, Sources, StitchSettings, Streaming
 from wa_stitch.view import View
 
 INDENT = "    "
 
 
-def section(title: str, model: type[Settings], *, is_active: bool = True) -> str:
+def section(title: str, model: type[Settings], *, is_active: bool = True, skip: str = "") -> str:
     lines = ["", *comment(f"---- {title}")]
     for name, field in model.model_fields.items():
+        if name == skip:
+            continue
         value = json.dumps("auto" if field.default is None else field.default)
         lines += [
             "",
@@ -42,4 +46,11 @@ print(
 print(section("How the stitch node calibrates. Rectify nodes read correction and model too.", Method))
 print(section("Rectify nodes. composed:=false always uses keep: all.", Correction))
 print(section("Rectify nodes' free-form warp", Refresh))
-print(section("Camera nodes", DemoSettings))
+print(section("Compressed topics", Compression))
+print(section("Camera node", Sources, skip="cameras"))
+print(section("Camera node's network cameras", Reception))
+print(section("Camera node's demo scene", DemoSettings))
+print(section("Stream node", Streaming))
+print(section("Stream node's recording", Recording))
+print(section("Stream node's video, whether streamed or recorded", Encoding))
+print(section("Console node", ConsoleSettings))

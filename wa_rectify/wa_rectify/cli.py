@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
 from wa_rectify.commands.options import with_options
 from wa_rectify.commands.terminal import reporting_failures, say, working
+from wa_rectify.media.address import shown
+from wa_rectify.media.settings import Sending
 from wa_rectify.settings import Correction, Estimation
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -14,15 +17,25 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 
 @app.command(no_args_is_help=True)
 @reporting_failures
+@with_options("sending", Sending)
 @with_options("output_kind", Correction)
 @with_options("estimation", Estimation)
 def rectify(
-    source: Annotated[str, typer.Argument(metavar="INPUT", help="An image or a video.")],
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="INPUT", help="An image, a video, BAG:TOPIC, a URL, a device or gst:PIPELINE."
+        ),
+    ],
     output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="The image or video to write.")
+        str,
+        typer.Option(
+            "--output", "-o", metavar="OUT", help="The image or video to write, or a URL to stream to."
+        ),
     ],
     output_kind: Correction,
     estimation: Estimation,
+    sending: Sending,
     camera_info: Annotated[
         Path | None,
         typer.Option(
@@ -35,24 +48,33 @@ def rectify(
 ) -> None:
     """Straighten the pictures of a wide-angle camera, with or without its calibration."""
     from wa_rectify import Rectifier, estimate_lens, load_lens, save_lens
-    from wa_rectify.commands.outputs import YAML_SUFFIXES, checked_output, checked_picture_output, convert
-    from wa_rectify.media.footage import Footage
+    from wa_rectify.commands.inputs import opened
+    from wa_rectify.commands.outputs import YAML_SUFFIXES, checked_output, checked_outputs, convert
 
-    footage = Footage([source])
-    path = checked_picture_output(output, footage, [camera_info])
-    lens_path = save_camera_info and checked_output(save_camera_info, YAML_SUFFIXES, [source, camera_info])
-    if camera_info:
-        lens = load_lens(camera_info).for_frame(*footage.sources[0].size, source)
-    else:
-        with working("Estimating the lens"):
-            lens = estimate_lens(footage.samples()[0], **estimation.model_dump())
-        doubt = f", give or take {lens.uncertainty.fov_deg:.0f}°" if lens.uncertainty else ""
-        say("Estimated a lens that sees {:.0f}°×{:.0f}°".format(*lens.fov_deg) + f"{doubt}.")
-    if lens_path:
-        save_lens(lens, lens_path)
-        say(f"Wrote {lens_path}.")
-    rectifier = Rectifier(lens, output_kind)
-    convert(footage, lambda images: rectifier(images[0]), path, "Correcting")
+    with opened([source], sending, [0.0]) as footage:
+        outputs = checked_outputs(output, sending, footage, [camera_info])
+        lens_path = save_camera_info and checked_output(
+            save_camera_info, YAML_SUFFIXES, [source, camera_info]
+        )
+        height, width = footage.first()[0].shape[:2]
+        if given := load_lens(camera_info) if camera_info else footage.lenses[0]:
+            lens = given.for_frame(width, height, shown(source))
+        else:
+            with working("Estimating the lens"):
+                lens = estimate_lens(footage.samples()[0], **estimation.model_dump())
+            doubt = f", give or take {lens.uncertainty.fov_deg:.0f}°" if lens.uncertainty else ""
+            say("Estimated a lens that sees {:.0f}°×{:.0f}°".format(*lens.fov_deg) + f"{doubt}.")
+        if lens_path:
+            save_lens(lens, lens_path)
+            say(f"Wrote {lens_path}.")
+        rectifier = Rectifier(lens, output_kind)
+        black = np.zeros((height, width, 3), np.uint8)
+        convert(
+            footage,
+            lambda images: rectifier(black if images[0] is None else images[0]),
+            outputs,
+            "Correcting",
+        )
 
 
 def main() -> None:

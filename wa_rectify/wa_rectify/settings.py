@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from difflib import get_close_matches
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from wa_rectify.arrays import MAX_SIDE
 from wa_rectify.errors import InputError
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -41,6 +43,22 @@ def validated(model: type[_Model], values: object, source: str, advice: str = ""
 def _describe(place: tuple[int | str, ...], message: str) -> str:
     message = message.removeprefix("Value error, ")
     return f"{'.'.join(map(str, place))}: {message}" if place else message
+
+
+def pair(value: Any) -> Any:
+    """Options and ROS parameters give a pair as text, such as 1920x1080, and no pair as "auto"."""
+    if not isinstance(value, str):
+        return value
+    if value.strip().lower() in ("", "auto"):
+        return None
+    parts = re.split(r"\s*[xX×]\s*", value.strip())
+    if len(parts) != 2:
+        raise ValueError(f"{value!r} is not two numbers with an x between them, such as 180x60")
+    return parts
+
+
+_Side = Annotated[int, Field(ge=0, le=MAX_SIDE)]
+Size = Annotated[tuple[_Side, _Side] | None, BeforeValidator(pair)]
 
 
 class Estimation(Settings):

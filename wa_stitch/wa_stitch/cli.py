@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,8 @@ import typer
 from wa_rectify.commands.options import with_options
 from wa_rectify.commands.terminal import reporting_failures, say
 from wa_rectify.errors import InputError
+from wa_rectify.media.settings import Reception, Sending, Timing
+from wa_stitch.console.settings import ConsoleSettings
 from wa_stitch.known import Known
 from wa_stitch.method import Method
 from wa_stitch.view import View
@@ -23,7 +26,11 @@ app = typer.Typer(
 )
 
 _Cameras = Annotated[
-    list[str], typer.Argument(metavar="CAMERAS", help="An image or a video from each of two or more cameras.")
+    list[str],
+    typer.Argument(
+        metavar="CAMERAS",
+        help="Two or more: each an image, a video, BAG:TOPIC, a URL, a device or gst:PIPELINE.",
+    ),
 ]
 
 
@@ -45,6 +52,8 @@ def demo(
 
 @app.command()
 @reporting_failures
+@with_options("reception", Reception)
+@with_options("timing", Timing)
 @with_options("view", View)
 @with_options("method", Method)
 @with_options("known", Known)
@@ -56,44 +65,68 @@ def calibrate(
     known: Known,
     method: Method,
     view: View,
+    timing: Timing,
+    reception: Reception,
 ) -> None:
     """Find the lenses and camera angles, and save them as a rig with its report."""
+    from wa_rectify.commands.inputs import opened
     from wa_rectify.commands.outputs import YAML_SUFFIXES, checked_output
-    from wa_stitch.offline import calibrated, open_cameras, save
+    from wa_stitch.steps import calibrated, require_two, save
 
+    require_two(cameras)
     path = checked_output(output, YAML_SUFFIXES, [*cameras, *known.files])
-    save(calibrated(open_cameras(cameras), known, method, view), path)
+    with opened(cameras, reception, timing.for_cameras(len(cameras))) as footage:
+        save(calibrated(footage, known, method, view), path)
 
 
 @app.command()
 @reporting_failures
+@with_options("page", ConsoleSettings)
+@with_options("sending", Sending)
+@with_options("timing", Timing)
 @with_options("view", View)
 @with_options("method", Method)
 @with_options("known", Known)
 def run(
     cameras: _Cameras,
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="The image or video to write.")
-    ],
     known: Known,
     method: Method,
     view: View,
+    timing: Timing,
+    sending: Sending,
+    page: ConsoleSettings,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output", "-o", metavar="OUT", help="The image or video to write, or a URL to stream to."
+        ),
+    ] = None,
     rig: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A saved rig. Without it, the inputs are calibrated first."),
     ] = None,
 ) -> None:
-    """Stitch images or videos into a panorama."""
-    from wa_rectify.commands.outputs import checked_picture_output
-    from wa_stitch.offline import calibrated, loaded, open_cameras, stitch
+    """Stitch recordings or live cameras into a panorama."""
+    from wa_rectify.commands.inputs import opened
+    from wa_rectify.commands.outputs import checked_outputs
+    from wa_stitch.steps import calibrated, examined, loaded, require_two, stitch
 
-    for name in sorted(known.model_fields_set | method.model_fields_set) if rig else ():
+    require_two(cameras)
+    if not (output or sending.record or page.console):
+        raise InputError("Say where the panorama goes: -o OUT, --record FOLDER or --console.")
+    for name in sorted(known.model_fields_set | method.model_fields_set) if rig and not page.console else ():
         raise InputError(
             f"A rig is already calibrated. Give --rig or --{name.replace('_', '-')}, but not both."
         )
-    footage = open_cameras(cameras)
-    path = checked_picture_output(output, footage, [rig, *known.files])
-    stitch(footage, loaded(rig, footage, view) if rig else calibrated(footage, known, method, view).rig, path)
+    with opened(cameras, sending, timing.for_cameras(len(cameras))) as footage:
+        outputs = checked_outputs(output, sending, footage, [rig, *known.files])
+        if page.console:
+            from wa_stitch.console.command import serve
+
+            serve(footage, rig, view, partial(examined, known=known, method=method, view=view), outputs, page)
+        else:
+            found = loaded(rig, footage, view) if rig else calibrated(footage, known, method, view).rig
+            stitch(footage, found, outputs)
 
 
 @app.command()

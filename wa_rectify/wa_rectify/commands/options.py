@@ -46,7 +46,7 @@ def _option(name: str, field: FieldInfo) -> inspect.Parameter:
     option = typer.Option(
         help=field.description,
         metavar=None if is_flag else "|".join(choices) or "VALUE",
-        show_default="auto" if field.default in (None, []) else str(field.default).lower(),
+        show_default="auto" if field.default in (None, [], [0.0], "") else str(field.default).lower(),
     )
     kind = bool if is_flag else list[str] if is_list else str
     annotation = Annotated[kind | None, option]  # type: ignore[valid-type]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -11,20 +10,26 @@ from contextlib import closing
 from pathlib import Path
 
 from wa_rectify.arrays import Image
+from wa_rectify.commands.inputs import running
+from wa_rectify.commands.live import Outputs, send
 from wa_rectify.commands.terminal import counted, say, working
 from wa_rectify.errors import InputError
+from wa_rectify.media.address import SERVER_SCHEMES, Url, filled, is_url, shown
 from wa_rectify.media.ahead import ahead
+from wa_rectify.media.colour import to_planes
 from wa_rectify.media.footage import Footage
+from wa_rectify.media.live_footage import LiveFootage
+from wa_rectify.media.settings import Sending
 from wa_rectify.media.still import IMAGE_SUFFIXES, write_image
-from wa_rectify.media.video_writer import VIDEO_SUFFIXES, write_video
+from wa_rectify.media.video_writer import VIDEO_SUFFIXES, write_planes
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
 
 def checked_output(name: str, suffixes: Sequence[str], inputs: Iterable[str | Path | None] = ()) -> Path:
     """Refuses now what would otherwise fail, or destroy an input, after the slow work."""
-    if url := re.match(r"\w+://", name):
-        raise InputError(f"{url[0]} addresses cannot be written to yet. Give a file name.")
+    if is_url(name):
+        raise InputError(f"Cannot write this to {shown(name)}. Give a file name.")
     path = Path(name)
     if path.suffix.lower() not in suffixes:
         raise InputError(f"Cannot tell what to write to {path}. End its name with {', '.join(suffixes)}.")
@@ -40,32 +45,60 @@ def checked_output(name: str, suffixes: Sequence[str], inputs: Iterable[str | Pa
     return path
 
 
-def checked_picture_output(name: str, footage: Footage, settings_files: Iterable[str | Path | None]) -> Path:
-    inputs = [*(source.path for source in footage.sources), *settings_files]
-    path = checked_output(name, IMAGE_SUFFIXES + VIDEO_SUFFIXES, inputs)
-    if path.suffix.lower() in VIDEO_SUFFIXES and not footage.videos:
+def checked_outputs(
+    name: str | None,
+    settings: Sending,
+    footage: Footage | LiveFootage,
+    settings_files: Iterable[str | Path | None],
+) -> Outputs:
+    name = name and filled(name)
+    if not name or is_url(name):
+        return Outputs(None, Url.parse(name, SERVER_SCHEMES) if name else None, settings)
+    sources = footage.sources if isinstance(footage, Footage) else []
+    path = checked_output(
+        name, IMAGE_SUFFIXES + VIDEO_SUFFIXES, [*(each.path for each in sources), *settings_files]
+    )
+    if path.suffix.lower() in IMAGE_SUFFIXES and settings.record:
+        raise InputError(f"{path} is one image, and --record goes on and on. Give only one of them.")
+    if path.suffix.lower() in VIDEO_SUFFIXES and isinstance(footage, Footage) and not footage.videos:
         raise InputError(
-            f"{footage.sources[0].path} is a single image, which does not make a video. "
+            f"{sources[0]} is a single image, which does not make a video. "
             f"Write an image, such as {path.with_suffix('.jpg')}."
         )
-    return path
+    return Outputs(path, None, settings)
 
 
-def convert(footage: Footage, draw: Callable[[Sequence[Image]], Image], output: Path, task: str) -> None:
+def convert(
+    footage: Footage | LiveFootage,
+    draw: Callable[[Sequence[Image | None]], Image],
+    outputs: Outputs,
+    task: str,
+) -> None:
     """Draws one picture from each moment of the footage. Decoding, drawing and encoding overlap."""
-    if output.suffix.lower() in IMAGE_SUFFIXES:
+    path = outputs.path
+    if path and path.suffix.lower() in IMAGE_SUFFIXES:
         with working(task):
             image = draw(footage.first())
-            write_image(output, image)
-        origin = ", from the first frame" if footage.videos else ""
-        say(f"Wrote {output} ({image.shape[1]}×{image.shape[0]}{origin}).")
-        return
+            write_image(path, image)
+        origin = ", from the first frame" if isinstance(footage, Footage) and footage.videos else ""
+        say(f"Wrote {path} ({image.shape[1]}×{image.shape[0]}{origin}).")
+    elif path and isinstance(footage, Footage) and not outputs.settings.record:
+        _convert_video(footage, draw, path, task)
+    else:
+        if path:
+            # A camera that cannot be read is named before an empty file is begun.
+            footage.first()
+        with outputs.outlets() as outlets, running(footage) as live:
+            send(live, lambda images, _: draw(images), outputs, outlets)
+
+
+def _convert_video(footage: Footage, draw: Callable[[Sequence[Image]], Image], path: Path, task: str) -> None:
     started = time.perf_counter()
-    total = round(footage.duration_s * footage.rate)
-    with closing(counted(ahead(map(draw, footage.frames())), task, total)) as images:
-        count = write_video(output, images, footage.rate)
+    frames = ahead(enumerate(to_planes(draw(images)) for images in footage.frames()))
+    with closing(counted(frames, task, footage.frame_count)) as planes:
+        count = write_planes(path, planes, footage.rate)
     speed = count / (time.perf_counter() - started)
-    say(f"Wrote {output} ({count} frames at {float(footage.rate):.4g} Hz, made at {speed:.0f} a second).")
-    for video in footage.videos:
-        if (unused_s := video.duration_s - footage.duration_s) > 2 / video.rate:
-            say(f"The last {unused_s:.1f} s of {video.path} are left out, since another video ends sooner.")
+    say(f"Wrote {path} ({count} frames at {float(footage.rate):.4g} Hz, made at {speed:.0f} a second).")
+    for video, unused_s in zip(footage.videos, footage.left_out_s(), strict=True):
+        if unused_s > 2 / video.rate:
+            say(f"The last {unused_s:.1f} s of {video} are left out, since another video ends sooner.")

@@ -33,17 +33,20 @@ def to_image(frame: av.VideoFrame) -> Image:
     return cv2.transform(cv2.merge([luma, *chroma]), matrix)
 
 
-def to_frame(image: Image) -> av.VideoFrame:
+def to_planes(image: Image) -> Array:
     """As yuv420p, which needs even sides: an odd one repeats its last row or column."""
     height, width = image.shape[:2]
     if height % 2 or width % 2:
         image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-    planes: Array = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
-    return av.VideoFrame.from_ndarray(planes, format="yuv420p")
+    return cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+
+
+def black_planes(like: Array) -> Array:
+    return to_planes(np.zeros((2 * len(like) // 3, like.shape[1], 3), np.uint8))
 
 
 def tag_colours(encoder: av.VideoCodecContext) -> None:
-    """Declares what `to_frame` makes. BT.601 is also right in readers that ignore tags, as OpenCV's can."""
+    """Declares what `to_planes` makes. BT.601 is also right in readers that ignore tags, as OpenCV's can."""
     encoder.colorspace, encoder.color_range = _BT601, _LIMITED_RANGE
     encoder.color_primaries = encoder.color_trc = _BT709
 

@@ -1,35 +1,61 @@
-"""What the cameras recorded: one image each, or one video each, paired by time."""
+"""What the cameras recorded: one image each, or one video or bag topic each, paired by time."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
 
 from wa_rectify.arrays import Image
 from wa_rectify.errors import InputError
 from wa_rectify.media.ahead import ahead
+from wa_rectify.media.bag import BagTopic, bag_and_topic
+from wa_rectify.media.clip import CLIP_S, Clip
 from wa_rectify.media.still import IMAGE_SUFFIXES, Still, read_image
-from wa_rectify.media.video import Shot, Video
+from wa_rectify.media.video import Video
 
-_SAMPLES = 5
-# Decoding on for this long costs about as much as going back to a key frame.
-_WORTH_SEEKING_S = 4.0
+SAMPLES = 5
+# A longer silence of the whole bag, as when recording was paused, is cut to this.
+_LONGEST_GAP_S = 10
+_Result = TypeVar("_Result")
 
 
 class Footage:
-    def __init__(self, names: Sequence[str]) -> None:
+    """Videos are taken to start together, and bags go by their stamps. `offsets_s` are added to both."""
+
+    def __init__(self, names: Sequence[str], offsets_s: Sequence[float] = ()) -> None:
         self.sources = [_open(name) for name in names]
-        self.videos = [source for source in self.sources if isinstance(source, Video)]
+        self.videos = [source for source in self.sources if not isinstance(source, Still)]
         self._stills = [source for source in self.sources if isinstance(source, Still)]
         if self.videos and self._stills:
             raise InputError(
-                f"{self.videos[0].path} is a video, but {self._stills[0].path} is an image. "
+                f"{self.videos[0]} is a video, but {self._stills[0]} is an image. "
                 "Give a video for every camera, or an image for every camera."
             )
+        self.offsets_s = list(offsets_s or [0.0] * len(names))
+        self._bags = [video for video in self.videos if isinstance(video, BagTopic)]
+        self._bags *= len(self._bags) == len(self.videos)
+        self.lenses = [source.lens if isinstance(source, BagTopic) else None for source in self.sources]
+        starts_s = np.add(self.offsets_s, [bag.origin_s for bag in self._bags] or 0)
+        self._leads_s: list[float] = (starts_s.max() - starts_s).tolist()
+        """How long each has run when the last begins, which is the footage's time 0."""
+        if self.videos and self.duration_s <= 0:
+            raise InputError("The recordings have no moment in common. Check them, and their time offsets.")
+
+    @property
+    def names(self) -> list[str]:
+        """The topics' namespaces, the files' names or their folders', whichever tell the cameras apart."""
+        paths = [source.path for source in self.sources]
+        topics = ["_".join(bag.topic.removesuffix("/compressed").split("/")[1:-1]) for bag in self._bags]
+        for names in (topics, [path.stem for path in paths], [path.absolute().parent.name for path in paths]):
+            if len(set(names)) == len(paths) and all(name and name.isprintable() for name in names):
+                return names
+        return [f"camera_{index}" for index in range(len(paths))]
 
     @property
     def rate(self) -> Fraction:
@@ -38,11 +64,22 @@ class Footage:
 
     @property
     def duration_s(self) -> float:
-        """That of the shortest video."""
-        return min(video.duration_s for video in self.videos)
+        """For how long all cameras ran together."""
+        return min(
+            video.duration_s - lead_s for video, lead_s in zip(self.videos, self._leads_s, strict=True)
+        )
+
+    @property
+    def frame_count(self) -> int:
+        return len(self._bag_moments()) if self._bags else round(self.duration_s * self.rate)
+
+    def left_out_s(self) -> list[float]:
+        """How much of each video's end `frames` does not reach."""
+        ends_s = [video.duration_s - lead_s for video, lead_s in zip(self.videos, self._leads_s, strict=True)]
+        return [0.0 if self._bags else end_s - min(ends_s) for end_s in ends_s]
 
     def first(self) -> list[Image]:
-        return [still.image for still in self._stills] + [next(_images_at(v, [0.0])) for v in self.videos]
+        return [still.image for still in self._stills] or self._each(lambda: [0.0], next)
 
     def samples(self) -> list[list[Image]]:
         """For each camera, its images at a few moments spread over the footage."""
@@ -50,27 +87,56 @@ class Footage:
             return [[still.image] for still in self._stills]
         # The slowest video's own frames are the moments at which the cameras agree best.
         rate = float(min(video.rate for video in self.videos))
-        moments = sorted({int(self.duration_s * rate * (i + 0.5) / _SAMPLES) / rate for i in range(_SAMPLES)})
-        with ThreadPoolExecutor() as pool:
-            return list(pool.map(lambda video: list(_images_at(video, moments)), self.videos))
+        moments = sorted({int(self.duration_s * rate * (i + 0.5) / SAMPLES) / rate for i in range(SAMPLES)})
+        return self._each(lambda: moments, list)
+
+    def clips(self) -> list[Clip]:
+        """From the middle of the footage."""
+        if not self.videos:
+            return []
+        start_s, step_s = max(0, (self.duration_s - CLIP_S) / 2), 1 / min(float(self.rate), 30)
+        moments = np.arange(start_s, min(start_s + CLIP_S, self.duration_s), step_s).tolist()
+        return self._each(lambda: moments, lambda images: Clip(zip(moments, images, strict=False)))
 
     def frames(self) -> Iterator[Sequence[Image]]:
-        """The cameras' images at each tick of `rate`, until one video ends."""
+        """The cameras' images at each tick of `rate`: until one video ends, or for all of the bags."""
+        if self._bags:
+            return zip(*self._each(self._bag_moments, ahead), strict=True)
         rate = float(self.rate)
-        cameras = [ahead(_images_at(video, (tick / rate for tick in count()))) for video in self.videos]
-        return zip(*cameras, strict=False)
+        return zip(*self._each(lambda: (tick / rate for tick in count()), ahead), strict=False)
+
+    def _each(
+        self, moments: Callable[[], Iterable[float]], use: Callable[[Iterator[Image]], _Result]
+    ) -> list[_Result]:
+        def read(video: Video | BagTopic, lead_s: float) -> _Result:
+            return use(video.images_at(seconds + lead_s for seconds in moments()))
+
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(read, self.videos, self._leads_s))
+
+    def _bag_moments(self) -> list[float]:
+        """The quickest camera's own frames, since even ticks would lose some. Its gaps are filled."""
+        times_s = [bag.times_s - lead_s for bag, lead_s in zip(self._bags, self._leads_s, strict=True)]
+        own_s, rate = max(times_s, key=len).tolist(), float(self.rate)
+        start_s, end_s = min(each[0] for each in times_s), max(each[-1] for each in times_s)
+        own_s = [start_s] * bool(own_s[0] - start_s > 0.5 / rate) + own_s
+        own_s += [end_s] * bool(end_s - own_s[-1] > 0.5 / rate)
+        moments = []
+        for earlier_s, later_s in pairwise(own_s):
+            ticks = max(1, int(min(later_s - earlier_s, _LONGEST_GAP_S) * rate + 0.3))
+            moments += np.linspace(earlier_s, later_s, ticks, endpoint=False).tolist()
+        return [*moments, own_s[-1]]
 
 
-def _open(name: str) -> Still | Video:
+def _open(name: str) -> Still | Video | BagTopic:
+    if bag := bag_and_topic(name):
+        return BagTopic(*bag)
     path = Path(name)
-    # Only the scheme is shown, since the rest of a URL may hold a password.
-    if url := re.match(r"\w+://", name):
-        raise InputError(f"{url[0]} addresses cannot be read yet. Record to a video file, and give that.")
     try:
         if path.is_dir():
-            raise InputError(f"{path} is a folder. Give an image or a video file.")
+            raise InputError(f"{path} is a folder, and not a bag. Give an image or a video file.")
         if path.exists() and not path.is_file():
-            raise InputError(f"{path} is a device or a pipe, which cannot be read yet. Give a recorded file.")
+            raise InputError(f"{path} is a pipe, or a device that is not a camera. Give a recorded file.")
         path.open("rb").close()
         if path.suffix.lower() in IMAGE_SUFFIXES:
             return Still(path, read_image(path))
@@ -78,22 +144,3 @@ def _open(name: str) -> Still | Video:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     video = Video(path)
     return video if video.frame_count > 1 else Still(path, video.image(next(video.shots())))
-
-
-def _images_at(video: Video, moments: Iterable[float]) -> Iterator[Image]:
-    """The frame nearest to each of the rising `moments`, for as long as the video lasts."""
-    shots: Iterator[Shot] = iter(())
-    current = upcoming = image = None
-    previous_s = -2 * _WORTH_SEEKING_S
-    for seconds in moments:
-        if seconds - previous_s > _WORTH_SEEKING_S:
-            shots = video.shots(seconds)
-            current, upcoming, image = next(shots), next(shots, None), None
-        assert current is not None
-        previous_s = seconds
-        while upcoming and upcoming.seconds - seconds < seconds - current.seconds - 1e-6:
-            current, upcoming, image = upcoming, next(shots, None), None
-        if not upcoming and seconds > current.seconds + 0.9 / float(video.rate):
-            return
-        image = video.image(current) if image is None else image
-        yield image

@@ -20,6 +20,9 @@ class Still:
     path: Path
     image: Image
 
+    def __str__(self) -> str:
+        return str(self.path)
+
     @property
     def size(self) -> tuple[int, int]:
         return self.image.shape[1], self.image.shape[0]
@@ -31,14 +34,21 @@ def read_image(path: Path) -> Image:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    try:
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
-    except cv2.error:
-        image = None
-    if image is None or _is_unfinished_jpeg(data):
+    if (image := decoded(data, cv2.IMREAD_COLOR)) is None:
         raise InputError(f"{path} is damaged, or is not an image. Check that it opens in an image viewer.")
     check_image(image, str(path))
     return image
+
+
+def decoded(data: bytes, mode: int) -> Image | None:
+    try:
+        return None if _is_unfinished_jpeg(data) else cv2.imdecode(np.frombuffer(data, np.uint8), mode)
+    except cv2.error:
+        return None
+
+
+def to_jpeg(image: Image, quality: int) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 def write_image(path: Path, image: Image, jpeg_quality: int = 95) -> None:

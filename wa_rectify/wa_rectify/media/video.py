@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -19,8 +19,10 @@ from wa_rectify.errors import InputError
 from wa_rectify.media.colour import to_image
 
 # Before version 19, PyAV refuses a file whose title is not UTF-8, unless it is told not to.
-_ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _USUAL_RATE = Fraction(25)
+# Decoding on for this long costs about as much as going back to a key frame.
+_WORTH_SEEKING_S = 4.0
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -53,6 +55,27 @@ class Video:
             rate = stream.guessed_rate or stream.codec_context.framerate or _USUAL_RATE
             self.rate = Fraction(rate.numerator, rate.denominator)
         self._scan()
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def images_at(self, moments: Iterable[float]) -> Iterator[Image]:
+        """The frame nearest to each of the rising `moments`, for as long as the video lasts."""
+        shots: Iterator[Shot] = iter(())
+        current = upcoming = image = None
+        previous_s = -2 * _WORTH_SEEKING_S
+        for seconds in moments:
+            if seconds - previous_s > _WORTH_SEEKING_S:
+                shots = self.shots(seconds)
+                current, upcoming, image = next(shots), next(shots, None), None
+            assert current is not None
+            previous_s = seconds
+            while upcoming and upcoming.seconds - seconds < seconds - current.seconds - 1e-6:
+                current, upcoming, image = upcoming, next(shots, None), None
+            if not upcoming and seconds > current.seconds + 0.9 / float(self.rate):
+                return
+            image = self.image(current) if image is None else image
+            yield image
 
     def shots(self, start_s: float = 0.0) -> Iterator[Shot]:
         """Every frame, from one at or before `start_s` to the end."""
@@ -115,7 +138,7 @@ class Video:
     def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         try:
             # The prefix keeps FFmpeg from taking what comes before a colon for a protocol.
-            with av.open(f"file:{self.path}", "r", **_ANY_TITLE) as container:
+            with av.open(f"file:{self.path}", "r", **ANY_TITLE) as container:
                 # FFmpeg would draw a text file as the frames of a terminal.
                 if not container.streams.video or container.format.name == "tty":
                     raise InputError(f"{self.path} holds no pictures. Give an image or a video.")

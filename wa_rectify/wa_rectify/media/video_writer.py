@@ -7,34 +7,46 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.container import OutputContainer
 
-from wa_rectify.arrays import Image
+from wa_rectify.arrays import Array, Image
 from wa_rectify.errors import InputError
 from wa_rectify.files import replacing
-from wa_rectify.media.colour import tag_colours, to_frame
+from wa_rectify.media.colour import tag_colours, to_planes
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
-_X264 = {"preset": "veryfast", "crf": "20"}
+X264 = {"preset": "veryfast", "crf": "20"}
 
 
 def write_video(path: Path, images: Iterable[Image], rate: Fraction) -> int:
     """Writes H.264 that any player opens, and returns the number of frames."""
+    return write_planes(path, enumerate(map(to_planes, images)), rate)
+
+
+def write_planes(path: Path, frames: Iterable[tuple[int, Array]], rate: Fraction) -> int:
+    """The same from yuv420p, with each frame's tick of `rate`."""
     count = 0
     # With its index first, an MP4 plays while it downloads.
     options = {} if path.suffix.lower() == ".mkv" else {"movflags": "+faststart"}
     try:
         with replacing(path) as temporary, av.open(f"file:{temporary}", "w", options=options) as container:
-            stream = container.add_stream("libx264", rate, _X264)
+            stream = add_h264(container, rate, X264)
             encoder = stream.codec_context
-            encoder.pix_fmt, encoder.thread_type = "yuv420p", "FRAME"
-            tag_colours(encoder)
-            for count, image in enumerate(images, 1):
-                frame = to_frame(image)
+            for count, (tick, planes) in enumerate(frames, 1):
+                frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
                 if count == 1:
-                    encoder.width, encoder.height = frame.width, frame.height
-                frame.pts, frame.time_base = count - 1, 1 / rate
+                    encoder.width, encoder.height, encoder.thread_type = frame.width, frame.height, "FRAME"
+                frame.pts = tick
                 container.mux(stream.encode(frame))
             container.mux(stream.encode())
     except av.FFmpegError as error:
         raise InputError(f"Cannot encode {path}: {error.strerror}. Try a smaller size.") from None
     return count
+
+
+def add_h264(container: OutputContainer, rate: Fraction | int, options: dict[str, str]) -> av.VideoStream:
+    """A stream for `to_planes`' frames, whose `pts` count ticks of `rate`."""
+    stream = container.add_stream("libx264", rate, options)
+    stream.codec_context.pix_fmt, stream.codec_context.time_base = "yuv420p", 1 / Fraction(rate)
+    tag_colours(stream.codec_context)
+    return stream

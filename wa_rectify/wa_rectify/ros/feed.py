@@ -8,20 +8,22 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from wa_rectify.ros.images import QUEUE_DEPTH
 from wa_rectify.ros.node import LiveNode
+
+# Reliable, which serves best-effort subscribers too. A short history keeps a slow one from lagging.
+QUEUE_DEPTH = 2
 
 
 class Feed:
     """Composed nodes listen to one feed, and so share each message by reference."""
 
-    def __init__(self, node: LiveNode, message_type: type, topic: str) -> None:
+    def __init__(self, node: LiveNode, message_type: type, topic: str, depth: int = QUEUE_DEPTH) -> None:
         self.name: str = node.resolve_topic_name(topic)
         self.newest: Any = None
         self.is_published = False
         self.is_local = False
         """Set by a node in this process that calls `deliver` itself."""
-        self._node, self._message_type, self._topic = node, message_type, topic
+        self._node, self._message_type, self._topic, self._depth = node, message_type, topic, depth
         self._type_name = f"{message_type.__module__.split('.')[0]}/msg/{message_type.__name__}"
         self._listeners: list[Callable[[Any], None]] = []
         self._demands: list[Callable[[], bool]] = []
@@ -49,7 +51,7 @@ class Feed:
             publisher.qos_profile for publisher in publishers if publisher.topic_type == self._type_name
         ]
         self.is_published = self.is_local or bool(offers)
-        qos = _matching(offers) if offers and not self.is_local and self.is_wanted() else None
+        qos = _matching(offers, self._depth) if offers and not self.is_local and self.is_wanted() else None
         if self._subscription is not None and (qos is None or qos != self._qos):
             self._node.destroy_subscription(self._subscription)
             self._subscription = self.newest = None
@@ -60,12 +62,12 @@ class Feed:
             )
 
 
-def _matching(offers: list[QoSProfile]) -> QoSProfile:
+def _matching(offers: list[QoSProfile], depth: int) -> QoSProfile:
     """The most that every publisher offers."""
     is_reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
     is_latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
     return QoSProfile(
-        depth=QUEUE_DEPTH,
+        depth=depth,
         reliability=ReliabilityPolicy.RELIABLE if is_reliable else ReliabilityPolicy.BEST_EFFORT,
         durability=DurabilityPolicy.TRANSIENT_LOCAL if is_latched else DurabilityPolicy.VOLATILE,
     )

@@ -1,55 +1,19 @@
-"""`sensor_msgs/Image` to and from arrays, with no work for each element and no needless copy."""
+"""Publishing images, with no work for each element and no needless copy."""
 
 from __future__ import annotations
 
 from array import array
 
-import cv2
-import numpy as np
-from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 
-from wa_rectify.arrays import Image, check_size
-from wa_rectify.errors import InputError
-
-# Bytes a pixel, and the conversion to BGR. OpenCV names a Bayer pattern from its second row and column.
-ENCODINGS = {
-    "bgr8": (3, None),
-    "rgb8": (3, cv2.COLOR_RGB2BGR),
-    "bgra8": (4, cv2.COLOR_BGRA2BGR),
-    "rgba8": (4, cv2.COLOR_RGBA2BGR),
-    "mono8": (1, cv2.COLOR_GRAY2BGR),
-    "uyvy": (2, cv2.COLOR_YUV2BGR_UYVY),
-    "yuv422": (2, cv2.COLOR_YUV2BGR_UYVY),
-    "yuyv": (2, cv2.COLOR_YUV2BGR_YUY2),
-    "yuv422_yuy2": (2, cv2.COLOR_YUV2BGR_YUY2),
-    "bayer_rggb8": (1, cv2.COLOR_BayerBG2BGR),
-    "bayer_bggr8": (1, cv2.COLOR_BayerRG2BGR),
-    "bayer_gbrg8": (1, cv2.COLOR_BayerGR2BGR),
-    "bayer_grbg8": (1, cv2.COLOR_BayerGB2BGR),
-}
-
-# Reliable, which serves best-effort subscribers too. A short history keeps a slow one from lagging.
-QUEUE_DEPTH = 2
-
-
-def to_bgr(message: ImageMessage, what: str = "The frame") -> Image:
-    """The picture in `message`. For bgr8 it is a view of the message's own bytes."""
-    if message.encoding not in ENCODINGS:
-        raise InputError(
-            f"{what} has the encoding {message.encoding!r}. Set the camera to one of: {', '.join(ENCODINGS)}."
-        )
-    channels, conversion = ENCODINGS[message.encoding]
-    width, height, step = message.width, message.height, message.step
-    check_size(width, height, what)
-    if step < width * channels or len(message.data) < step * height or (channels == 2 and width % 2):
-        raise InputError(
-            f"{what} is corrupt: {len(message.data)} bytes in rows of {step} are not a "
-            f"{width}×{height} {message.encoding} image. Check the camera's driver."
-        )
-    pixels: Image = np.ndarray((height, width, channels), np.uint8, message.data, 0, (step, channels, 1))
-    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+from wa_rectify.arrays import Image
+from wa_rectify.media.messages import to_bgr
+from wa_rectify.media.still import to_jpeg
+from wa_rectify.ros.feed import QUEUE_DEPTH, Feed
+from wa_rectify.ros.node import LiveNode
+from wa_rectify.ros.settings import Compression
 
 
 def blank_message(width: int, height: int) -> ImageMessage:
@@ -68,14 +32,27 @@ def to_message(image: Image, header: Header) -> ImageMessage:
 
 
 class ImagePublisher:
-    """Publishes pictures that are drawn straight into one reused message."""
+    """Publishes pictures that are drawn straight into one reused message, and as JPEG on TOPIC/compressed.
 
-    def __init__(self, node: Node, topic: str) -> None:
-        self._publisher = node.create_publisher(ImageMessage, topic, QUEUE_DEPTH)
+    Nodes in this process get each message by reference through `local`. They must not keep a canvas.
+    """
+
+    def __init__(self, node: LiveNode, topic: str, local: Feed | None = None) -> None:
+        self._raw = node.create_publisher(ImageMessage, topic, QUEUE_DEPTH)
+        self._compressed = node.create_publisher(
+            CompressedImage, f"{self._raw.topic_name}/compressed", QUEUE_DEPTH
+        )
+        self._quality = node.declare(Compression).jpeg_quality
+        self._compressor = node.start_worker(f"{topic}/compressed", self._compress_newest)
+        self._uncompressed: tuple[Image, Header] | None = None
         self._message = ImageMessage()
+        self._local = local
+        if local:
+            local.is_local = True
 
     def has_listeners(self) -> bool:
-        return self._publisher.get_subscription_count() > 0
+        remote = self._raw.get_subscription_count() + self._compressed.get_subscription_count()
+        return remote > 0 or bool(self._local and self._local.is_wanted())
 
     def canvas(self, size: tuple[int, int]) -> Image:
         if (self._message.width, self._message.height) != size:
@@ -84,8 +61,20 @@ class ImagePublisher:
 
     def publish_canvas(self, header: Header) -> None:
         self._message.header = header
-        self._publisher.publish(self._message)
+        self.publish(self._message)
 
+    def publish(self, message: ImageMessage) -> None:
+        if self._local:
+            self._local.deliver(message)
+        if self._raw.get_subscription_count():
+            self._raw.publish(message)
+        if self._compressed.get_subscription_count():
+            self._uncompressed = to_bgr(message).copy(), message.header
+            self._compressor.wake()
 
-def stamp_ns(message: ImageMessage) -> int:
-    return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+    def _compress_newest(self) -> None:
+        newest, self._uncompressed = self._uncompressed, None
+        if newest:
+            message = CompressedImage(header=newest[1], format="bgr8; jpeg compressed bgr8")
+            message.data = array("B", to_jpeg(newest[0], self._quality))
+            self._compressed.publish(message)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import CameraInfo
@@ -12,21 +11,8 @@ from wa_interfaces import msg
 
 from wa_rectify.errors import InputError
 from wa_rectify.lens import Lens
+from wa_rectify.media.messages import to_lens
 from wa_rectify.offsets import Offsets
-
-
-def to_lens(info: CameraInfo | None, what: str = "The camera_info") -> Lens | None:
-    """The lens of the image that goes with `info`, or None for an uncalibrated camera."""
-    if info is None or info.k[0] == 0:
-        return None
-    fx, _, cx, _, fy, cy, *_ = map(float, info.k)
-    roi = info.roi
-    width, height = roi.width or info.width, roi.height or info.height
-    model: Any = info.distortion_model or "plumb_bob"
-    try:
-        return Lens(width, height, model, fx, fy, cx - roi.x_offset, cy - roi.y_offset, tuple(info.d))
-    except InputError as error:
-        raise InputError(f"{what} cannot be used. {error}") from None
 
 
 def to_camera_info(lens: Lens, header: Header) -> CameraInfo:

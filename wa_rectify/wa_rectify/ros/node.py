@@ -19,6 +19,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from wa_rectify.errors import WaError
+from wa_rectify.media.address import shown
 from wa_rectify.ros.health import Health
 from wa_rectify.ros.worker import Worker
 from wa_rectify.settings import Settings, validated
@@ -34,21 +35,31 @@ class LiveNode(Node):
     def __init__(self, name: str, **parameters: Any) -> None:
         super().__init__(name, parameter_overrides=[Parameter(k, value=v) for k, v in parameters.items()])
         self.health = Health(self)
-        self._workers: list[Worker] = []
+        self._stop_callbacks: list[Callable[[], None]] = []
         self._tick_callbacks: list[Callable[[], None]] = []
         self.every(_TICK_S, self._tick)
         self.every(1.0, self.health.publish)
 
-    def declare(self, model: type[_Settings], *, with_defaults: bool = True) -> _Settings:
-        """Declares a parameter for each setting. Without defaults, only the user's count as set."""
-        values = {}
-        for name, field in model.model_fields.items():
-            # Dynamic typing lets the model take 10 for 10.0, and word the error for a wrong type.
-            about = ParameterDescriptor(description=field.description, read_only=True, dynamic_typing=True)
-            value = self.declare_parameter(name, field.default if with_defaults else None, about).value
-            if value is not None:
-                values[name] = value
+    def read(self, model: type[_Settings]) -> _Settings:
+        """The settings as they were given. Those that were not count as unset."""
+        # rclpy has no public way to see a value without announcing it to the network.
+        given = {
+            name: each.value for name, each in self._parameter_overrides.items() if name in model.model_fields
+        }
+        values = {name: value for name, value in given.items() if value is not None}
         return validated(model, values, f"Cannot use the parameters of {self.get_name()}")
+
+    def declare(self, model: type[_Settings]) -> _Settings:
+        """Reads the settings, and shows each as a parameter, with no secret in it."""
+        settings = self.read(model)
+        for name, field in model.model_fields.items():
+            if not self.has_parameter(name):
+                given = self._parameter_overrides.get(name)
+                about = ParameterDescriptor(
+                    description=field.description, read_only=True, dynamic_typing=True
+                )
+                self.declare_parameter(name, _public(given.value if given else field.default), about, True)
+        return settings
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """A timer in real time: silence must be noticed even while simulated time stands still."""
@@ -58,17 +69,27 @@ class LiveNode(Node):
         """For housekeeping, a few times a second. One timer for all of it keeps an idle node cheap."""
         self._tick_callbacks.append(callback)
 
-    def start_worker(self, name: str, job: Callable[[], None]) -> Worker:
-        self._workers.append(Worker(name, job, self.health))
-        return self._workers[-1]
+    def on_stop(self, callback: Callable[[], None]) -> None:
+        self._stop_callbacks.append(callback)
 
-    def stop_workers(self) -> None:
-        for worker in self._workers:
-            worker.stop()
+    def start_worker(self, name: str, job: Callable[[], None]) -> Worker:
+        worker = Worker(name, job, self.health)
+        self.on_stop(worker.stop)
+        return worker
+
+    def stop_threads(self) -> None:
+        for callback in self._stop_callbacks:
+            callback()
 
     def _tick(self) -> None:
         for callback in self._tick_callbacks:
             callback()
+
+
+def _public(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_public, value))
+    return shown(value) if isinstance(value, str) else value
 
 
 def run(make_nodes: Callable[[], Iterable[LiveNode]]) -> None:
@@ -77,7 +98,8 @@ def run(make_nodes: Callable[[], Iterable[LiveNode]]) -> None:
         # rclpy's own handlers would pull the context from under the workers.
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
-        sys.exit(f"ROS cannot start. Check the arguments and the parameter file. It says: {error}")
+        said = " ".join(map(shown, str(error).split(" ")))
+        sys.exit(f"ROS cannot start. Check the arguments and the parameter file. It says: {said}")
     stopping = threading.Event()
     stop_signals = signal.SIGINT, signal.SIGTERM
     for number in stop_signals:
@@ -97,7 +119,7 @@ def run(make_nodes: Callable[[], Iterable[LiveNode]]) -> None:
         for number in stop_signals:
             signal.signal(number, signal.SIG_IGN)
         for node in nodes:
-            node.stop_workers()
+            node.stop_threads()
         for node in nodes:
             node.destroy_node()
         rclpy.shutdown()

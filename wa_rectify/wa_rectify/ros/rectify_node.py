@@ -9,10 +9,11 @@ from wa_interfaces.msg import Lens as LensMessage
 
 from wa_rectify import Correction, Lens, Rectifier, corrected_lens
 from wa_rectify.arrays import Image
+from wa_rectify.media.messages import to_bgr
 from wa_rectify.ros.camera_feed import CameraFeed
 from wa_rectify.ros.estimator import Estimator
-from wa_rectify.ros.feed import Feed
-from wa_rectify.ros.images import QUEUE_DEPTH, ImagePublisher, to_bgr
+from wa_rectify.ros.feed import QUEUE_DEPTH, Feed
+from wa_rectify.ros.images import ImagePublisher
 from wa_rectify.ros.lenses import from_lens_message, to_camera_info
 from wa_rectify.ros.node import LiveNode, run
 from wa_rectify.ros.settings import WhichCamera

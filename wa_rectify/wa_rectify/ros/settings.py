@@ -19,5 +19,9 @@ class Refresh(Settings):
     )
 
 
+class Compression(Settings):
+    jpeg_quality: int = Field(85, ge=1, le=100, description="The quality of each /compressed topic.")
+
+
 class WhichCamera(Settings):
     camera: CameraName = Field("camera", description="The camera's name, which begins each of its topics.")

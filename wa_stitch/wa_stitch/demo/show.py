@@ -11,12 +11,14 @@ import cv2
 import numpy as np
 
 from wa_rectify.arrays import Image
+from wa_rectify.commands.live import Outputs
 from wa_rectify.commands.outputs import checked_output
 from wa_rectify.commands.terminal import counted, say, working
 from wa_rectify.errors import InputError
 from wa_rectify.files import replacing
 from wa_rectify.media.ahead import ahead
 from wa_rectify.media.footage import Footage
+from wa_rectify.media.settings import Sending
 from wa_rectify.media.still import write_image
 from wa_rectify.media.video_writer import write_video
 from wa_stitch import Stitcher, View
@@ -24,7 +26,7 @@ from wa_stitch.demo.cameras import DemoRig
 from wa_stitch.demo.score import score
 from wa_stitch.known import Known
 from wa_stitch.method import Method
-from wa_stitch.offline import calibrated, save, stitch
+from wa_stitch.steps import calibrated, save, stitch
 
 _RATE = Fraction(30)
 _INPUTS = ["left.mp4", "right.mp4", "left.jpg", "right.jpg"]
@@ -54,7 +56,7 @@ def show(folder: Path, seconds: float, view: View) -> None:
         panorama = Stitcher(rig)(frames)
         write_image(folder / "panorama.jpg", panorama)
         write_image(folder / "overview.jpg", _overview(frames, panorama), jpeg_quality=85)
-    stitch(footage, rig, folder / "panorama.mp4")
+    stitch(footage, rig, Outputs(folder / "panorama.mp4", None, Sending()))
     again = ["wa-stitch", "run", *videos, "--rig", str(folder / "rig.yaml"), "-o", str(folder / "again.mp4")]
     say(f"\nThe results are in {folder.absolute()}. Look at overview.jpg and panorama.mp4.")
     say(f"To stitch the same files yourself: {shlex.join(again)}")

@@ -6,10 +6,10 @@ import base64
 from collections.abc import Mapping
 from html import escape
 
-import cv2
 import numpy as np
 
 from wa_rectify.arrays import Image
+from wa_rectify.media.still import to_jpeg
 from wa_stitch.calibration.calibrate import Calibration
 from wa_stitch.calibration.evidence import Evidence
 from wa_stitch.calibration.quality import Seam
@@ -90,5 +90,5 @@ def _table(facts: Mapping[str, str]) -> str:
 
 
 def _image(picture: Image, description: str) -> str:
-    data = base64.b64encode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82])[1]).decode()
+    data = base64.b64encode(to_jpeg(picture, 82)).decode()
     return f'<img alt="{escape(description)}" src="data:image/jpeg;base64,{data}">'

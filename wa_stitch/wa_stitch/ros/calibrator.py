@@ -18,8 +18,8 @@ from sensor_msgs.msg import Image as ImageMessage
 from wa_interfaces.srv import Calibrate, RestoreRig
 
 from wa_rectify import CalibrationError, InputError
+from wa_rectify.media.messages import to_bgr
 from wa_rectify.ros.camera_feed import CameraFeed
-from wa_rectify.ros.images import to_bgr
 from wa_rectify.ros.node import LiveNode
 from wa_stitch import Hints, Rig, View, examine
 from wa_stitch.calibration.calibrate import Calibration
@@ -30,6 +30,7 @@ from wa_stitch.rig_store import RigStore, rig_path
 from wa_stitch.ros.collector import Collector
 from wa_stitch.ros.poses import Poses
 from wa_stitch.ros.settings import StitchSettings
+from wa_stitch.timing import advice, suggested_offsets_s
 
 _Code = Calibrate.Response
 
@@ -45,7 +46,7 @@ class Calibrator:
         on_rig: Callable[[Rig], None],
     ) -> None:
         self._health, self._settings, self._raw, self._on_rig = node.health, settings, raw, on_rig
-        self._view, self._method = node.declare(View, with_defaults=False), node.declare(Method)
+        self._view, self._method = node.declare(View), node.declare(Method)
         self._store = RigStore(rig_path(settings.rig, node.get_namespace()), settings.cameras)
         self._rig: Rig | None = None
         self._moved: Collection[str] = ()
@@ -196,7 +197,11 @@ class Calibrator:
             self._use(rig, rig.summary)
             return response
         moved = [f"The rig that was there is now {kept}."] if kept else []
-        message = " ".join([rig.summary, *rig.warnings, f"Saved as {store.path}.", *moved])
+        offsets_s = suggested_offsets_s(
+            rig, self._collector.clips, self._settings.for_cameras(len(self._raw))
+        )
+        warnings = [*rig.warnings, *([advice(offsets_s, "time_offsets_s")] if offsets_s else [])]
+        message = " ".join([rig.summary, *warnings, f"Saved as {store.path}.", *moved])
         self._use(rig, message)
         return Calibrate.Response(
             success=True,
@@ -205,7 +210,8 @@ class Calibrator:
             error_px=math.nan if rig.error_px is None else rig.error_px,
             rig_path=str(store.path),
             report_path=str(store.report_path),
-            warnings=list(rig.warnings),
+            warnings=warnings,
+            time_offsets_s=offsets_s,
         )
 
     def _failure(self, code: str, message: str) -> Calibrate.Response:

@@ -1,76 +1,72 @@
-"""The camera node: a source of frames, as `image_raw`."""
+"""The camera node: streams, devices, recordings or the demo scene, as each camera's `image_raw`."""
 
 from __future__ import annotations
 
-import time
+from collections.abc import Mapping
 from typing import Any
 
 from rclpy.time import Time
-from sensor_msgs.msg import Image as ImageMessage
+from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 
 from wa_rectify import InputError
-from wa_rectify.arrays import Image
-from wa_rectify.ros.feed import Feed
-from wa_rectify.ros.images import QUEUE_DEPTH, to_message
+from wa_rectify.media.capture import Capture
+from wa_rectify.media.settings import Reception
+from wa_rectify.media.sources import open_sources
+from wa_rectify.ros.camera_feed import CameraFeed
+from wa_rectify.ros.feed import QUEUE_DEPTH
+from wa_rectify.ros.images import ImagePublisher, to_message
+from wa_rectify.ros.lenses import to_camera_info
 from wa_rectify.ros.node import LiveNode, run
-from wa_rectify.ros.settings import WhichCamera
-from wa_stitch.demo import DemoRig
-from wa_stitch.ros.settings import DemoSettings, Source
-
-_DEMO_LOOP_S = 3600
-
-
-class DemoSource:
-    """One camera of the demo scene. Its shutter follows the wall clock, so separate processes agree."""
-
-    def __init__(self, camera: str, settings: DemoSettings) -> None:
-        names, size = settings.demo_cameras, (settings.demo_width, settings.demo_width * 3 // 4)
-        self._rig = DemoRig(size, count=len(names), yaw_deg=360 / len(names) if len(names) > 3 else None)
-        if camera not in names:
-            raise InputError(f"The demo scene has no camera {camera!r}. Use {' or '.join(names)}.")
-        self._index = names.index(camera)
-        self._period_ns = round(1e9 / settings.demo_rate_hz)
-        # The first frame ever compiles the renderer, which a running node would take for a dead camera.
-        self._rig.frame(self._index)
-
-    def read(self) -> tuple[Image, int]:
-        """Waits for the next frame. Returns it with the wall time of its capture, in nanoseconds."""
-        now_ns = time.time_ns()
-        wait_ns = -now_ns % self._period_ns
-        time.sleep(wait_ns / 1e9)
-        captured_ns = now_ns + wait_ns
-        return self._rig.frame(self._index, captured_ns / 1e9 % _DEMO_LOOP_S), captured_ns
+from wa_stitch.ros.demo_source import demo_sources
+from wa_stitch.ros.settings import DEMO, DemoSettings, Sources
 
 
 class CameraNode(LiveNode):
-    """Composed, it hands its frames straight to the `local` feed, and publishes them only for others."""
+    """Composed, it hands its frames straight to the `local` feeds, and publishes them only for others."""
 
-    def __init__(self, name: str = "camera", local: Feed | None = None, **parameters: Any) -> None:
+    def __init__(
+        self, name: str = "camera", local: Mapping[str, CameraFeed] | None = None, **parameters: Any
+    ) -> None:
         super().__init__(name, **parameters)
-        self._camera = self.declare(WhichCamera).camera
-        self.declare(Source)
-        self._source = DemoSource(self._camera, self.declare(DemoSettings))
-        self._publisher = self.create_publisher(ImageMessage, f"{self._camera}/image_raw", QUEUE_DEPTH)
-        self._local = local
-        if local:
-            local.is_local = True
-        self._worker = self.start_worker("source", self._pass_frame)
-        self.on_tick(self._worker.wake)
+        settings = self.declare(Sources)
+        self._names = settings.cameras
+        texts = {camera: text for camera, text in enumerate(settings.sources) if text}
+        if not texts:
+            raise InputError(
+                "The camera node has nothing to read. Give -p cameras:=[left] -p sources:=[SOURCE]."
+            )
+        self._images = {
+            camera: ImagePublisher(self, f"{name}/image_raw", local[name].images if local else None)
+            for camera, name in enumerate(self._names)
+            if camera in texts
+        }
+        self._infos: dict[int, Any] = {}
+        drawn = [camera for camera, text in texts.items() if text == DEMO]
+        self._sources = demo_sources(drawn, len(self._names), self.declare(DemoSettings)) + open_sources(
+            {camera: text for camera, text in texts.items() if text != DEMO},
+            self.declare(Reception),
+            lambda: any(each.has_listeners() for each in self._images.values()),
+        )
+        for source in self._sources:
+            self.on_stop(source.stop)
+            source.start(self._publish)
+        self.on_tick(self._report)
 
-    def _pass_frame(self) -> None:
-        has_subscribers = self._publisher.get_subscription_count() > 0
-        if not has_subscribers and not (self._local and self._local.is_wanted()):
-            return
-        image, captured_ns = self._source.read()
-        stamp = Time(nanoseconds=captured_ns).to_msg()
-        message = to_message(image, Header(stamp=stamp, frame_id=f"{self._camera}_optical_frame"))
-        if self._local:
-            self._local.deliver(message)
-        if has_subscribers:
-            self._publisher.publish(message)
-        self.health.ok("source", f"Showing the demo scene as {self._camera}.")
-        self._worker.wake()
+    def _publish(self, camera: int, capture: Capture) -> None:
+        name = self._names[camera]
+        header = Header(stamp=Time(nanoseconds=capture.stamp_ns).to_msg(), frame_id=f"{name}_optical_frame")
+        if capture.lens:
+            if camera not in self._infos:
+                self._infos[camera] = self.create_publisher(CameraInfo, f"{name}/camera_info", QUEUE_DEPTH)
+            self._infos[camera].publish(to_camera_info(capture.lens, header))
+        if self._images[camera].has_listeners():
+            self._images[camera].publish(to_message(capture.image(), header))
+
+    def _report(self) -> None:
+        for source in self._sources:
+            for name in (self._names[camera] for camera in source.cameras):
+                self.health.report(name, source.status._replace(message=f"{name}: {source.status.message}"))
 
 
 def main() -> None:

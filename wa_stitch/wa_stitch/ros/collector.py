@@ -5,10 +5,15 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 
 from sensor_msgs.msg import Image as ImageMessage
 
+from wa_rectify import InputError
 from wa_rectify.fit.pictures import MAX_FRAMES
+from wa_rectify.media.clip import Clip
+from wa_rectify.media.messages import stamp_ns, to_bgr
 from wa_rectify.ros.camera_feed import CameraFeed
 from wa_stitch.ros.frame_sets import FrameSets
 from wa_stitch.ros.settings import StitchSettings
@@ -23,15 +28,20 @@ class Collector:
     def __init__(self, raw: Mapping[str, CameraFeed], settings: StitchSettings) -> None:
         self.is_collecting = False
         self._raw, self._pool_s = raw, settings.pool_s
-        self._sets = FrameSets(list(raw.values()), settings.timeout_s, lambda: self.is_collecting)
-        for feed in raw.values():
+        self._sets = FrameSets(list(raw.values()), settings, lambda: self.is_collecting)
+        self.clips: list[Clip] = []
+        """Of the time that `collect` last took."""
+        self._offsets_s = settings.for_cameras(len(raw))
+        for camera, feed in enumerate(raw.values()):
             feed.infos.want_while(lambda: self.is_collecting)
+            feed.images.listen(partial(self._film, camera))
 
     def collect(self, should_stop: Callable[[], bool]) -> dict[str, list[ImageMessage]]:
         """Each camera's frames at the same moments. If some camera has none, it alone has an empty list.
 
         The drivers' calibrations are waited for too, and stay on the feeds until `is_collecting` is cleared.
         """
+        self.clips = [Clip() for _ in self._raw]
         self.is_collecting = True
         moments: list[list[ImageMessage]] = []
         heard: list[ImageMessage | None] = [None] * len(self._raw)
@@ -50,6 +60,12 @@ class Collector:
             time.sleep(0.05)
         frames = zip(*moments, strict=True) if moments else ([each] if each else [] for each in heard)
         return dict(zip(self._raw, map(list, frames), strict=True))
+
+    def _film(self, camera: int, message: ImageMessage) -> None:
+        # The calibration itself reports a frame that cannot be used.
+        with suppress(InputError):
+            if self.is_collecting:
+                self.clips[camera].add(stamp_ns(message) / 1e9 + self._offsets_s[camera], to_bgr(message))
 
 
 def _fits(moments: list[list[ImageMessage]], new: list[ImageMessage]) -> bool:

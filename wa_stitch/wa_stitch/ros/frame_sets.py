@@ -8,14 +8,17 @@ from functools import partial
 
 from sensor_msgs.msg import Image as ImageMessage
 
+from wa_rectify.media.messages import stamp_ns
+from wa_rectify.media.pairing import Pairing
 from wa_rectify.ros.camera_feed import CameraFeed
-from wa_rectify.ros.images import stamp_ns
-from wa_stitch.ros.pairing import Pairing
+from wa_stitch.ros.settings import StitchSettings
 
 
 class FrameSets:
-    def __init__(self, feeds: Sequence[CameraFeed], timeout_s: float, is_wanted: Callable[[], bool]) -> None:
-        self._pairing: Pairing[ImageMessage] = Pairing(len(feeds), timeout_s)
+    def __init__(
+        self, feeds: Sequence[CameraFeed], settings: StitchSettings, is_wanted: Callable[[], bool]
+    ) -> None:
+        self._pairing: Pairing[ImageMessage] = Pairing(settings.for_cameras(len(feeds)), settings.timeout_s)
         self._is_wanted = is_wanted
         for index, feed in enumerate(feeds):
             feed.images.want_while(is_wanted)

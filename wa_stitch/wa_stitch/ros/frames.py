@@ -9,8 +9,8 @@ from sensor_msgs.msg import Image as ImageMessage
 
 from wa_rectify import InputError, Lens
 from wa_rectify.arrays import Image
+from wa_rectify.media.messages import to_bgr
 from wa_rectify.ros.camera_feed import CameraFeed
-from wa_rectify.ros.images import to_bgr
 from wa_stitch import Rig
 
 

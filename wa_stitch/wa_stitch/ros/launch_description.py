@@ -22,7 +22,7 @@ def describe(cameras: Sequence[str] = ()) -> LaunchDescription:
         arguments = context.launch_configurations
         transport = transport_environment(get_package_share_path("wa_stitch") / "config", os.environ)
         return [
-            Node(**vars(process), additional_env=transport, output="screen")
+            Node(**vars(process) | {"additional_env": transport | process.additional_env}, output="screen")
             for process in plan(cameras or camera_names(arguments["cameras"]), arguments)
         ]
 

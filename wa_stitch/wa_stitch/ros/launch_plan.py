@@ -4,21 +4,36 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
 from wa_rectify.errors import InputError
 from wa_rectify.files import read_yaml
+from wa_rectify.media.address import CAMERA_SCHEMES, SERVER_SCHEMES, Url, filled, is_url, shown
+from wa_rectify.media.settings import Encoding, Reception, Recording
 from wa_rectify.settings import Settings, validated
+from wa_stitch.console.settings import ConsoleSettings
 from wa_stitch.method import Method
-from wa_stitch.ros.settings import DEMO, Source, StitchSettings
+from wa_stitch.ros.settings import DEMO, StitchSettings, Streaming
 from wa_stitch.view import View
 
 _TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
-_STITCH_ARGUMENTS = ("rig", "auto_calibrate", "hints", "tf_poses", "base_frame", "watch", "device")
+_STITCH_ARGUMENTS = (
+    "rig",
+    "auto_calibrate",
+    "hints",
+    "tf_poses",
+    "base_frame",
+    "watch",
+    "device",
+    "time_offsets_s",
+)
+_FAULT = "Cannot use the launch arguments"
+_TRANSPORT = r"^([a-z][a-zA-Z0-9_]*)?$"
 
 
 class LaunchSettings(Settings):
@@ -31,6 +46,18 @@ class LaunchSettings(Settings):
         "", description="A parameter file like config/params.yaml. Arguments win over it."
     )
     use_sim_time: bool = Field(False, description="Follow /clock, as when a bag is played.")
+    transport: str = Field(
+        "",
+        pattern=_TRANSPORT,
+        description="An image_transport plugin, such as ffmpeg, that the cameras' topics come through. "
+        "compressed needs none.",
+    )
+    panorama_transport: str = Field(
+        "", pattern=_TRANSPORT, description="Another such plugin, to publish the panorama through as well."
+    )
+
+
+_MODELS = Method, View, Reception, Streaming, Encoding, Recording, ConsoleSettings
 
 
 @dataclass(frozen=True)
@@ -38,6 +65,8 @@ class Process:
     package: str
     executable: str
     ros_arguments: list[str]
+    arguments: list[str] = field(default_factory=list)
+    additional_env: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 def argument_descriptions(cameras: Sequence[str]) -> dict[str, str]:
@@ -45,12 +74,12 @@ def argument_descriptions(cameras: Sequence[str]) -> dict[str, str]:
     fields = {
         **LaunchSettings.model_fields,
         **{name: StitchSettings.model_fields[name] for name in _STITCH_ARGUMENTS},
-        **Method.model_fields,
-        **View.model_fields,
+        **{name: each for model in _MODELS for name, each in model.model_fields.items()},
     }
+    kinds = "an image topic, a URL, a device, a file, BAG:TOPIC or gst:PIPELINE"
     return {
-        **{camera: f"This camera's image topic. (unset: {camera}/image_raw)" for camera in cameras},
-        **{name: f"{field.description} (unset: {_shown(field.default)})" for name, field in fields.items()},
+        **{camera: f"This camera: {kinds}. (unset: {camera}/image_raw)" for camera in cameras},
+        **{name: f"{each.description} (unset: {_shown(each.default)})" for name, each in fields.items()},
     }
 
 
@@ -69,42 +98,50 @@ def camera_names(text: str) -> list[str]:
 def plan(cameras: Sequence[str], arguments: Mapping[str, str]) -> list[Process]:
     """Raises InputError, before anything has started, for an argument that cannot be used."""
 
-    def given(names: Sequence[str] | Mapping[str, object]) -> dict[str, str]:
+    def given(names: Iterable[str]) -> dict[str, str]:
         return {name: arguments[name] for name in names if arguments.get(name)}
 
-    fault = "Cannot use the launch arguments"
-    launch = validated(LaunchSettings, given(LaunchSettings.model_fields), fault)
+    launch = validated(LaunchSettings, given(LaunchSettings.model_fields), _FAULT)
     inputs = dict.fromkeys(cameras, DEMO) if launch.demo else given(cameras)
     topics = {camera: text for camera, text in inputs.items() if _is_topic(text)}
-    sources = {
-        camera: validated(Source, {"source": text}, f"Cannot use {camera}:=, which is not a topic").source
-        for camera, text in inputs.items()
-        if camera not in topics
+    sources = [inputs[camera] if camera in inputs.keys() - topics else "" for camera in cameras]
+    demo_rig = {"rig": DEMO if len(cameras) == 2 else f"{DEMO}{len(cameras)}"} if DEMO in sources else {}
+    values = _checked(StitchSettings, {"cameras": cameras, **demo_rig, **given(_STITCH_ARGUMENTS)})
+    for model in _MODELS:
+        values |= _checked(model, given(model.model_fields))
+    values |= {"sources": sources} if any(sources) else {}
+    in_force = _file_values(launch.params_file) | values
+    _check_addresses(cameras, in_force)
+
+    secrets: dict[str, str] = {}
+    for name in {"stream", "sources"} & values.keys():
+        values[name] = _hidden(values[name], secrets)
+    encoded = {
+        camera: topics.get(camera, f"{camera}/image_raw")
+        for camera, source in zip(cameras, sources, strict=True)
+        if launch.transport and not source
     }
-    demo_rig = (
-        {"rig": DEMO if len(cameras) == 2 else f"{DEMO}{len(cameras)}"} if DEMO in sources.values() else {}
-    )
-    stitch = validated(StitchSettings, {"cameras": cameras, **demo_rig, **given(_STITCH_ARGUMENTS)}, fault)
-    view = given(View.model_fields)
-    validated(View, view, fault)
-    method = validated(Method, given(Method.model_fields), fault).model_dump(exclude_unset=True)
+    topics |= {camera: _decoded(topic, launch.transport) for camera, topic in encoded.items()}
+    shared = _shared_arguments(launch, topics) + _parameters(**values)
 
-    shared = _shared_arguments(launch, topics) + _parameters(**method)
-    shared += _parameters(demo_cameras=list(cameras)) if demo_rig else []
-    stitching = [*shared, *_parameters(**stitch.model_dump(exclude_unset=True), **view)]
+    def process(package: str, executable: str, *own: str) -> Process:
+        return Process(package, executable, [*shared, *own], [], secrets)
+
+    republishers = _republishers(launch, encoded)
     if launch.composed:
-        in_process = _parameters(sources=[sources.get(camera, "") for camera in cameras])
-        return [Process("wa_stitch", "composed_nodes", [*stitching, *in_process])]
-
-    processes = [Process("wa_stitch", "stitch_node", stitching)]
+        return [process("wa_stitch", "composed_nodes"), *republishers]
+    needed = {
+        "stitch_node": True,
+        "camera_node": any(in_force.get("sources", ())),
+        "stream_node": in_force.get("stream") or in_force.get("record"),
+        "console_node": in_force.get("console"),
+    }
+    processes = [process("wa_stitch", executable) for executable, is_needed in needed.items() if is_needed]
     for camera in cameras:
         # The overlap lies at the edge of each image, which keep:=inside would cut off.
         own = ["-r", f"__node:={camera}_rectify", *_parameters(camera=camera, keep="all")]
-        processes.append(Process("wa_rectify", "rectify_node", [*shared, *own]))
-    for camera, source in sources.items():
-        own = ["-r", f"__node:={camera}_camera", *_parameters(camera=camera, source=source)]
-        processes.append(Process("wa_stitch", "camera_node", [*shared, *own]))
-    return processes
+        processes.append(process("wa_rectify", "rectify_node", *own))
+    return processes + republishers
 
 
 def transport_environment(config_folder: Path, environment: Mapping[str, str]) -> dict[str, str]:
@@ -120,16 +157,76 @@ def _is_topic(text: str) -> bool:
     return text != DEMO and bool(_TOPIC.fullmatch(text)) and not text.startswith("/dev/")
 
 
+def _checked(model: type[Settings], given: Mapping[str, Any]) -> dict[str, Any]:
+    """As ROS parameters, which have no pairs and no None: those stay as they were typed."""
+    values = validated(model, given, _FAULT).model_dump(exclude_unset=True)
+    return {name: given[name] if isinstance(value, tuple | None) else value for name, value in values.items()}
+
+
+def _file_values(params_file: str) -> dict[str, Any]:
+    """What the file gives to any node. It too may ask for cameras, a stream or the console."""
+    nodes = read_yaml(Path(params_file).expanduser(), "parameter file").values() if params_file else ()
+    sections = [node.get("ros__parameters") for node in nodes if isinstance(node, dict)]
+    return {
+        name: value for each in sections if isinstance(each, dict) for name, value in each.items() if value
+    }
+
+
+def _check_addresses(cameras: Sequence[str], values: Mapping[str, Any]) -> None:
+    named = [(*pair, CAMERA_SCHEMES) for pair in zip(cameras, values.get("sources", ()), strict=False)]
+    for name, text, schemes in [*named, ("stream", values.get("stream", ""), SERVER_SCHEMES)]:
+        try:
+            if is_url(text := filled(str(text))) or (text and name == "stream"):
+                Url.parse(text, schemes)
+        except InputError as error:
+            raise InputError(f"Cannot use {name}:=. {error}") from None
+
+
+def _hidden(value: Any, secrets: dict[str, str]) -> Any:
+    """A node's arguments reach logs and `ps`, so a URL travels in its environment."""
+    if isinstance(value, list):
+        return [_hidden(each, secrets) for each in value]
+    if shown(value) == value:
+        return value
+    name = f"WA_STITCH_ADDRESS_{len(secrets)}"
+    secrets[name] = value
+    return f"${{{name}}}"
+
+
+def _republishers(launch: LaunchSettings, topics: Mapping[str, str]) -> list[Process]:
+    def republish(name: str, transports: tuple[str, str], ends: tuple[str, str]) -> Process:
+        arguments = [*_namespace(launch), "-r", f"__node:={name}_republish"]
+        for side, transport, topic in zip(("in", "out"), transports, ends, strict=True):
+            suffix = "" if transport == "raw" else f"/{transport}"
+            arguments += ["-r", f"{side}{suffix}:={topic.removesuffix(suffix)}{suffix}"]
+        # Humble reads the transports from its arguments, and Jazzy from parameters.
+        arguments += _parameters(in_transport=transports[0], out_transport=transports[1])
+        return Process("image_transport", "republish", arguments, list(transports))
+
+    processes = [
+        republish(camera, (launch.transport, "raw"), (topic, _decoded(topic, launch.transport)))
+        for camera, topic in topics.items()
+    ]
+    if launch.panorama_transport:
+        processes.append(republish("panorama", ("raw", launch.panorama_transport), ("panorama", "panorama")))
+    return processes
+
+
+def _decoded(topic: str, transport: str) -> str:
+    """Beside the camera's own topic, and so beside its camera_info."""
+    return topic.removesuffix(f"/{transport}") + "_decoded"
+
+
+def _namespace(launch: LaunchSettings) -> list[str]:
+    return ["-r", f"__ns:=/{launch.namespace.strip('/')}"] if launch.namespace else []
+
+
 def _shared_arguments(launch: LaunchSettings, topics: Mapping[str, str]) -> list[str]:
-    arguments = []
-    if launch.namespace:
-        arguments += ["-r", f"__ns:=/{launch.namespace.strip('/')}"]
+    arguments = _namespace(launch)
     for camera, topic in topics.items():
         arguments += ["-r", f"{camera}/image_raw:={topic}"]
     if launch.params_file:
-        path = Path(launch.params_file).expanduser()
-        read_yaml(path, "parameter file")
-        arguments += ["--params-file", str(path)]
+        arguments += ["--params-file", str(Path(launch.params_file).expanduser())]
     return arguments + _parameters(**launch.model_dump(include={"use_sim_time"}, exclude_unset=True))
 
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
+from wa_rectify.media.address import SERVER_SCHEMES, Url, filled
+from wa_rectify.media.settings import Timing
 from wa_rectify.ros.settings import CameraName
 from wa_rectify.settings import Settings
 
 DEMO = "demo"
 
 
-class StitchSettings(Settings):
+class StitchSettings(Timing):
     cameras: list[CameraName] = Field(
         ["left", "right"],
         min_length=2,
@@ -70,32 +72,32 @@ class StitchSettings(Settings):
         return names
 
 
-class Source(Settings):
-    source: str = Field(DEMO, description="What the camera node reads. demo is the demo scene.")
-
-    @field_validator("source")
-    @classmethod
-    def _is_supported(cls, source: str) -> str:
-        # The source is not repeated, since a URL may hold a password.
-        if source != DEMO:
-            raise ValueError(
-                "streams, devices and files are not supported yet. "
-                "Start the camera's ROS driver and give its image topic, or use the demo scene"
-            )
-        return source
-
-
 class DemoSettings(Settings):
-    demo_cameras: list[CameraName] = Field(
-        ["left", "right"], min_length=2, max_length=16, description="The demo's cameras, from left to right."
-    )
     demo_rate_hz: float = Field(15.0, gt=0, le=120, description="The demo cameras' frames a second.")
     demo_width: int = Field(1024, ge=320, le=4096, description="The width of their 4:3 frames, in pixels.")
 
 
-class Composition(Settings):
+class Sources(Settings):
+    cameras: list[CameraName] = Field(["left", "right"], min_length=1, description="The cameras' names.")
     sources: list[str] = Field(
         [""],
-        description="For each camera in turn: the source of a camera node to run in this process, "
-        "or an empty string to subscribe to its topic.",
+        description="What the camera node reads for each camera in turn: a URL, a device, a file, BAG:TOPIC, "
+        "gst:PIPELINE or demo. An empty string leaves that camera to its own driver. ${NAME} is taken from "
+        "the environment.",
     )
+
+    @model_validator(mode="after")
+    def _has_one_each(self) -> Sources:
+        if any(self.sources) and len(self.sources) != len(self.cameras):
+            raise ValueError(f"give one source for each of the cameras {', '.join(self.cameras)}")
+        return self
+
+
+class Streaming(Settings):
+    stream: str = Field(
+        "", description="An rtmp, rtmps, rtsp or srt URL to stream to. ${NAME} is taken from the environment."
+    )
+    stream_at_start: bool = Field(True, description="Stream at once. Otherwise, wait for start_streaming.")
+
+    def url(self) -> Url | None:
+        return Url.parse(filled(self.stream), SERVER_SCHEMES) if self.stream else None

@@ -9,8 +9,9 @@ from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 
 from wa_rectify import Lens
+from wa_rectify.media.messages import stamp_ns
 from wa_rectify.ros.camera_feed import CameraFeed
-from wa_rectify.ros.images import ImagePublisher, stamp_ns
+from wa_rectify.ros.images import ImagePublisher
 from wa_rectify.ros.node import LiveNode, run
 from wa_stitch import Rig, Stitcher
 from wa_stitch.ros.announcer import Announcer
@@ -32,11 +33,12 @@ class StitchNode(LiveNode):
         self._stitcher: tuple[Rig, list[Lens], Stitcher] | None = None
         self._watch: tuple[Rig, list[Lens], Watch] | None = None
         self._unwatched: list[ImageMessage | None] | None = None
-        self._panorama_out = ImagePublisher(self, "panorama")
+        self.panorama = CameraFeed(self, "panorama", is_watched=False)
+        self._panorama_out = ImagePublisher(self, "panorama", self.panorama.images)
 
         self.raw = {camera: CameraFeed(self, f"{camera}/image_raw") for camera in settings.cameras}
         self._inputs = self.raw if composed else {camera: self._corrected_feed(camera) for camera in self.raw}
-        self._sets = FrameSets(list(self._inputs.values()), settings.timeout_s, self._needs_frames)
+        self._sets = FrameSets(list(self._inputs.values()), settings, self._needs_frames)
         worker = self.start_worker("panorama", self._draw_newest)
         for feed in self._inputs.values():
             feed.images.listen(lambda _: worker.wake())

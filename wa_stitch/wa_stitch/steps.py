@@ -1,4 +1,4 @@
-"""The commands' steps: calibrating and stitching what is in files."""
+"""The commands' steps: calibrating and stitching."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wa_rectify import InputError
+from wa_rectify.commands.live import Outputs
 from wa_rectify.commands.outputs import convert
 from wa_rectify.commands.terminal import say, working
 from wa_rectify.media.footage import Footage
+from wa_rectify.media.live_footage import LiveFootage
 from wa_stitch import Hints, Rig, Stitcher, View, examine
 from wa_stitch.calibration.calibrate import Calibration
 from wa_stitch.hints import per_camera
@@ -16,30 +18,41 @@ from wa_stitch.known import Known
 from wa_stitch.method import Method
 from wa_stitch.report import report
 from wa_stitch.rig_store import RigStore
+from wa_stitch.timing import advice, suggested_offsets_s
 
 
-def open_cameras(names: Sequence[str]) -> Footage:
-    if len(names) < 2:
+def require_two(cameras: Sequence[str]) -> None:
+    if len(cameras) < 2:
         raise InputError("A panorama needs two or more cameras. To correct one camera, use wa-rectify.")
-    with working("Reading"):
-        return Footage(names)
 
 
-def calibrated(footage: Footage, known: Known, method: Method, view: View) -> Calibration:
-    names = _camera_names([source.path for source in footage.sources])
-    previous = Rig.load(known.like) if known.like else None
-    if previous:
-        names = _names_in(previous, names, known.like)
-        if view.model_fields_set:
-            raise InputError("--like keeps that rig's view. Give it or the view options, but not both.")
-    hints = _hints(known, names)
+def examined(
+    footage: Footage | LiveFootage, known: Known, method: Method, view: View, previous: Rig | None = None
+) -> tuple[Calibration, list[str]]:
+    """With what is weak about it."""
+    if known.like and view.model_fields_set:
+        raise InputError("--like keeps that rig's view. Give it or the view options, but not both.")
+    previous = previous or (Rig.load(known.like) if known.like else None)
+    names = _names_in(previous, footage.names, known.like) if previous else footage.names
+    hints, options = _hints(known, names), {**method.model_dump(), **view.model_dump()}
+    samples = footage.samples()
+    # A bag's calibration is a driver's, and gives way to one that the user names.
+    lenses = [None] * len(names) if known.camera_info else footage.lenses
+    calibration = examine(samples, names=names, lenses=lenses, hints=hints, previous=previous, **options)
+    offsets_s = suggested_offsets_s(calibration.rig, footage.clips(), footage.offsets_s)
+    return calibration, [
+        *calibration.rig.warnings,
+        *([advice(offsets_s, "--time-offsets-s")] if offsets_s else []),
+    ]
+
+
+def calibrated(footage: Footage | LiveFootage, known: Known, method: Method, view: View) -> Calibration:
     with working("Calibrating"):
-        options = {**method.model_dump(), **view.model_dump()}
-        calibration = examine(footage.samples(), names=names, hints=hints, previous=previous, **options)
+        calibration, warnings = examined(footage, known, method, view)
     say(calibration.rig.summary)
     for camera in calibration.rig.cameras:
         say("  {} sees {:.1f}°×{:.1f}°.".format(camera.name, *camera.lens.fov_deg))
-    for warning in calibration.rig.warnings:
+    for warning in warnings:
         say(f"Weak: {warning}")
     return calibration
 
@@ -53,20 +66,22 @@ def save(calibration: Calibration, path: Path) -> None:
     )
 
 
-def loaded(path: Path, footage: Footage, view: View) -> Rig:
+def loaded(path: Path, footage: Footage | LiveFootage, view: View) -> Rig:
     """The saved rig, on a new canvas if any view option was typed."""
     rig = Rig.load(path)
-    _names_in(rig, footage.sources, path)
-    for camera, source in zip(rig.cameras, footage.sources, strict=True):
-        camera.lens.for_frame(*source.size, str(source.path))
+    _names_in(rig, footage.names, path)
+    for camera, source in zip(
+        rig.cameras, footage.sources if isinstance(footage, Footage) else (), strict=False
+    ):
+        camera.lens.for_frame(*source.size, str(source))
     return rig.with_view(view) if view.model_fields_set else rig
 
 
-def stitch(footage: Footage, rig: Rig, output: Path) -> None:
-    convert(footage, Stitcher(rig), output, "Stitching")
+def stitch(footage: Footage | LiveFootage, rig: Rig, outputs: Outputs) -> None:
+    convert(footage, Stitcher(rig), outputs, "Stitching")
 
 
-def _names_in(rig: Rig, inputs: Sequence[object], path: object) -> list[str]:
+def _names_in(rig: Rig, inputs: Sequence[str], path: object) -> list[str]:
     """The rig's name for each input: its own if the rig has them all, and else by order."""
     names = [camera.name for camera in rig.cameras]
     if len(names) != len(inputs):
@@ -74,7 +89,7 @@ def _names_in(rig: Rig, inputs: Sequence[object], path: object) -> list[str]:
             f"{path} has {len(names)} cameras, but {len(inputs)} inputs were given. "
             f"Give one for each, in this order: {', '.join(names)}."
         )
-    return list(map(str, inputs)) if all(each in names for each in inputs) else names
+    return list(inputs) if all(each in names for each in inputs) else names
 
 
 def _hints(known: Known, names: Sequence[str]) -> Hints:
@@ -89,11 +104,3 @@ def _hints(known: Known, names: Sequence[str]) -> Hints:
         for own, file in zip(values, files, strict=False):
             own |= {} if file == "auto" else {key: file}
     return (Hints.load(known.hints) if known.hints else Hints()).overlaid(names, values)
-
-
-def _camera_names(paths: Sequence[Path]) -> list[str]:
-    """The files' names or else their folders', if those tell the cameras apart."""
-    for names in ([path.stem for path in paths], [path.absolute().parent.name for path in paths]):
-        if len(set(names)) == len(names) and all(name and name.isprintable() for name in names):
-            return names
-    return [f"camera_{index}" for index in range(len(paths))]

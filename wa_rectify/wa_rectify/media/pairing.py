@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Generic, TypeVar
@@ -13,6 +14,8 @@ _Frame = TypeVar("_Frame")
 # Enough to find the partner of a frame whose camera delivers a few frames late.
 _HISTORY = 5
 _SAME_CLOCK_NS = 10**9
+_FASTEST_HZ = 60
+_MAX_SPREAD_S = 3.0
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,9 @@ class _Arrival(Generic[_Frame]):
 
 
 class _Camera(Generic[_Frame]):
-    def __init__(self) -> None:
-        self.held: deque[_Arrival[_Frame]] = deque(maxlen=_HISTORY)
+    def __init__(self, offset_s: float, lead_s: float) -> None:
+        self.offset_ns = round(offset_s * 1e9)
+        self.held: deque[_Arrival[_Frame]] = deque(maxlen=_HISTORY + round(lead_s * _FASTEST_HZ))
         self.arrivals_s: deque[float] = deque(maxlen=_HISTORY)
         self.used: _Arrival[_Frame] | None = None
 
@@ -44,8 +48,11 @@ class _Camera(Generic[_Frame]):
 class Pairing(Generic[_Frame]):
     """Gives a set whenever every live camera has something new. Safe from any thread."""
 
-    def __init__(self, count: int, timeout_s: float) -> None:
-        self._cameras: list[_Camera[_Frame]] = [_Camera() for _ in range(count)]
+    def __init__(self, offsets_s: Sequence[float], timeout_s: float) -> None:
+        """The offsets, one for each camera, are added to its stamps."""
+        spread_s = min(max(offsets_s) - min(offsets_s), _MAX_SPREAD_S)
+        self._cameras: list[_Camera[_Frame]] = [_Camera(offset_s, spread_s) for offset_s in offsets_s]
+        self._same_clock_ns = _SAME_CLOCK_NS + round(spread_s * 1e9)
         self._timeout_s = timeout_s
         self._flowing_since_s: float | None = None
         self._lock = threading.Lock()
@@ -53,6 +60,7 @@ class Pairing(Generic[_Frame]):
     def add(self, index: int, frame: _Frame, stamp_ns: int, now_s: float) -> None:
         with self._lock:
             camera = self._cameras[index]
+            stamp_ns = stamp_ns and stamp_ns + camera.offset_ns
             if not self._live(now_s):
                 # The first to speak after a pause gives the others time to follow.
                 self._flowing_since_s = now_s
@@ -71,7 +79,7 @@ class Pairing(Generic[_Frame]):
                 return None
             if not live:
                 self._flowing_since_s = None
-            moment_ns = _common_moment([camera.held[-1].stamp_ns for camera in live])
+            moment_ns = _common_moment([camera.held[-1].stamp_ns for camera in live], self._same_clock_ns)
             return [camera.use_nearest(moment_ns) if camera in live else None for camera in self._cameras]
 
     def _live(self, now_s: float) -> list[_Camera[_Frame]]:
@@ -86,8 +94,8 @@ class Pairing(Generic[_Frame]):
         return live
 
 
-def _common_moment(newest_ns: list[int]) -> int | None:
+def _common_moment(newest_ns: list[int], same_clock_ns: int) -> int | None:
     """The latest moment that all cameras have reached, or None if their stamps cannot be compared."""
-    if not newest_ns or min(newest_ns) == 0 or max(newest_ns) - min(newest_ns) > _SAME_CLOCK_NS:
+    if not newest_ns or min(newest_ns) == 0 or max(newest_ns) - min(newest_ns) > same_clock_ns:
         return None
     return min(newest_ns)

@@ -1,0 +1,135 @@
+"""A camera's topic in a ROS 2 bag, read with no ROS."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.rosbag2 import Reader
+from rosbags.typesys import Stores, get_typestore
+
+from wa_rectify.arrays import Array, Image
+from wa_rectify.errors import InputError, WaError
+from wa_rectify.media.messages import decompressed, stamp_ns, to_bgr, to_lens
+
+_DECODERS = {"sensor_msgs/msg/Image": to_bgr, "sensor_msgs/msg/CompressedImage": decompressed}
+_SAME_CLOCK_NS = 10**9
+_SILENT_S = 0.5
+_WORTH_SEEKING = 20
+
+
+def bag_and_topic(name: str) -> tuple[Path, str] | None:
+    """From BAG:TOPIC, or from a bag alone, which then has no topic."""
+    parts = None if os.path.lexists(name) else re.fullmatch(r"(.+):/?([\w/]+)", name)
+    path = Path(parts[1] if parts else name)
+    path = path.parent if path.name == "metadata.yaml" else path
+    if path.suffix in (".mcap", ".db3") or os.path.lexists(path / "metadata.yaml"):
+        return path, f"/{parts[2]}" if parts else ""
+    return None
+
+
+class BagTopic:
+    """Its time starts at its first frame, which was taken at `origin_s` on the recorder's clock."""
+
+    def __init__(self, path: Path, topic: str) -> None:
+        self.path, self.topic = path, topic
+        with self._opened() as reader:
+            topics = sorted(
+                {each.topic for each in reader.connections if each.msgtype in _DECODERS and each.msgcount}
+            )
+            if topic not in topics:
+                advice = (
+                    f"Give one as {path}:{topics[0]}. It has {', '.join(topics)}."
+                    if topics
+                    else "It has none."
+                )
+                raise InputError(f"The bag {path} has no image topic {topic or 'chosen'}. {advice}")
+            lags_ns = [at - stamp_ns(first) for each in topics for at, first in _first(reader, each)]
+            self._logged_ns, stamps_ns = np.array(
+                [(at, stamp_ns(message)) for at, message in _messages(reader, topic)], np.int64
+            ).T
+            beside = topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+            self.lens = next((to_lens(info, f"{path}:{beside}") for _, info in _first(reader, beside)), None)
+        times_ns = _capture_times_ns(self._logged_ns, stamps_ns, lags_ns)
+        self.origin_s, self.times_s = times_ns[0] / 1e9, (times_ns - times_ns[0]) / 1e9
+        period_s = _period_s(self.times_s)
+        self.rate = Fraction(1 / period_s).limit_denominator(100) or Fraction(1, 100)
+        self.duration_s = float(self.times_s[-1]) + period_s
+        height, width = next(self.images_at([0.0])).shape[:2]
+        self.size: tuple[int, int] = width, height
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.topic}"
+
+    def images_at(self, moments: Iterable[float]) -> Iterator[Image]:
+        """The frame nearest to each of the rising `moments`, or black where the camera was silent."""
+        borders_s = (self.times_s[1:] + self.times_s[:-1]) / 2
+        messages: Iterator[tuple[int, Any]] = iter(())
+        at, image = -2 * _WORTH_SEEKING, np.empty(0)
+        with self._opened() as reader:
+            for seconds in moments:
+                index = int(np.searchsorted(borders_s, seconds))
+                if abs(self.times_s[index] - seconds) > max(_SILENT_S, 2 / self.rate):
+                    yield np.zeros((*self.size[::-1], 3), np.uint8)
+                    continue
+                if index - at > _WORTH_SEEKING:
+                    at = int(np.searchsorted(self._logged_ns, self._logged_ns[index])) - 1
+                    messages = _messages(reader, self.topic, int(self._logged_ns[index]))
+                while at < index:
+                    at, (_, message) = at + 1, next(messages)
+                    if at == index:
+                        image = _DECODERS[message.__msgtype__](message, f"Frame {at} of {self}")
+                yield image
+
+    @contextmanager
+    def _opened(self) -> Iterator[Reader]:
+        with ExitStack() as stack:
+            try:
+                yield stack.enter_context(Reader(self.path))
+            except WaError:
+                raise
+            # Damage surfaces as an error of the reader, of SQLite, of a decompressor or of a parser.
+            except Exception as error:
+                raise InputError(
+                    f"Cannot read the bag {self.path}: {str(error).rstrip('.')}. Check the path. If the "
+                    "recording was cut off, repair it with: ros2 bag reindex, or mcap recover"
+                ) from None
+
+
+def _capture_times_ns(logged_ns: Array, stamps_ns: Array, first_lags_ns: list[int]) -> Array:
+    """The stamps, moved to the recorder's clock by one amount for all topics that share a clock."""
+    if stamps_ns[0] == 0 or (np.diff(stamps_ns) <= 0).any():
+        return logged_ns
+    own_ns = logged_ns[0] - stamps_ns[0]
+    lag_ns = min(lag for lag in first_lags_ns if abs(lag - own_ns) < _SAME_CLOCK_NS)
+    return stamps_ns + (lag_ns if abs(lag_ns) > _SAME_CLOCK_NS else 0)
+
+
+def _period_s(times_s: Array) -> float:
+    """The mean step, leaving out the gaps."""
+    steps_s = np.diff(times_s)
+    usual_s = steps_s[steps_s < 1.5 * np.median(steps_s)] if len(steps_s) else steps_s
+    return max(float(usual_s.mean()), 1e-3) if len(usual_s) else 0.1
+
+
+def _messages(reader: Reader, topic: str, start_ns: int | None = None) -> Iterator[tuple[int, Any]]:
+    if connections := [each for each in reader.connections if each.topic == topic]:
+        for connection, at_ns, data in reader.messages(connections, start_ns):
+            yield at_ns, _types().deserialize_cdr(data, connection.msgtype)
+
+
+def _first(reader: Reader, topic: str) -> list[tuple[int, Any]]:
+    first = next(_messages(reader, topic), None)
+    return [first] if first else []
+
+
+@cache
+def _types() -> Any:
+    return get_typestore(Stores.ROS2_HUMBLE)

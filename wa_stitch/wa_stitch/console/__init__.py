@@ -1,0 +1,1 @@
+"""The operator's console: a web page with previews, health, buttons and past calibrations."""
