@@ -21,7 +21,7 @@ export LD_LIBRARY_PATH := $(shell tr : '\n' <<< "$$LD_LIBRARY_PATH" | grep -v ^/
 demo: $(VENV)/.project
 	$(VENV)/bin/wa-stitch demo
 
-test: lint ros
+test: lint ros $(VENV)/.programs
 	source scripts/activate.bash && pytest $(PYTEST_ARGS)
 
 lint: $(VENV)/.tools
@@ -41,6 +41,10 @@ $(VENV)/.project: pyproject.toml
 $(VENV)/.tools: $(VENV)/.project models/pyproject.toml
 	$(PIP_INSTALL) torch==$(TORCH)
 	$(PIP_INSTALL) --editable '.[test]' --editable models
+	touch $@
+
+$(VENV)/.programs: scripts/install_programs.py | $(VENV)/.tools
+	$(VENV)/bin/python $<
 	touch $@
 
 $(VENV)/.ros-wheels: scripts/ros-requirements.txt | $(VENV)/.tools

@@ -226,7 +226,7 @@ def test_rectify_estimates_a_lens_that_can_be_used_again(tmp_path):
         ("run cut.mp4 right.mp4 -o out.mp4", "cut short"),
         ("run left.png right.mp4 -o out.mp4", "Give a video for every camera"),
         ("run left.png right.png -o out.mp4", "such as out.jpg"),
-        ("run rtsp://admin:secret@127.0.0.1/a right.mp4 -o out.mp4", "rtsp:// addresses"),
+        ("run rtps://admin:secret@127.0.0.1/a right.mp4 -o out.mp4", "must begin with one of rtsp://"),
         ("run left.mp4 right.mp4 -o rtmp://127.0.0.1/secret", "rtmp:// addresses"),
         # With a blank view, the error shows that the output was checked before calibrating.
         ("run left.png blank.png -o out.gif", "End its name with .jpg"),

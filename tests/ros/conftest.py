@@ -2,29 +2,6 @@ import secrets
 
 import pytest
 
-from wa_stitch import Stitcher, calibrate
-from wa_stitch.demo import DemoRig
-
-
-@pytest.fixture(scope="session")
-def scene():
-    return DemoRig((640, 480))
-
-
-@pytest.fixture(scope="session")
-def pictures(scene):
-    return scene.frames(0.0)
-
-
-@pytest.fixture(scope="session")
-def good_rig(pictures):
-    return calibrate(pictures, names=["left", "right"])
-
-
-@pytest.fixture(scope="session")
-def good_panorama(good_rig, pictures):
-    return Stitcher(good_rig)(pictures)
-
 
 @pytest.fixture
 def robot(tmp_path, monkeypatch):

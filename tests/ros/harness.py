@@ -27,8 +27,9 @@ from wa_interfaces.msg import PanoramaGeometry
 from wa_interfaces.srv import Calibrate, RestoreRig
 
 from wa_rectify.arrays import grid_points
-from wa_rectify.ros.images import to_bgr, to_message
-from wa_rectify.ros.lenses import to_camera_info, to_lens
+from wa_rectify.media.messages import to_bgr, to_lens
+from wa_rectify.ros.images import to_message
+from wa_rectify.ros.lenses import to_camera_info
 from wa_rectify.ros.node import LATCHED
 from wa_stitch.ros.launch_plan import plan, transport_environment
 
@@ -96,7 +97,7 @@ class Robot:
     def launch(self, cameras=("left", "right"), **arguments):
         """What the launch file does, without the `ros2` command."""
         planned = plan(cameras, {"namespace": self.namespace, **arguments})
-        return [self._run(each.package, each.executable, each.ros_arguments) for each in planned]
+        return [self._run(p.package, p.executable, p.ros_arguments, **p.additional_env) for p in planned]
 
     def run_alone(self, package, executable, **parameters):
         words = [
@@ -104,9 +105,9 @@ class Robot:
         ]
         return self._run(package, executable, ["-r", f"__ns:=/{self.namespace}", *words])
 
-    def start(self, *command):
+    def start(self, *command, **variables):
         with self._log.open("a") as log:
-            process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+            process = subprocess.Popen(command, env=self.environment | variables, stdout=log, stderr=log)
         self._processes.append(process)
         return process
 
@@ -133,12 +134,12 @@ class Robot:
             rclpy.shutdown(context=self._context, uninstall_handlers=False)
 
     def calibrate(self, **request):
-        return self._call(self._client, Calibrate.Request(**request))
+        return self.call(self._client, Calibrate.Request(**request))
 
     def restore(self, **request):
-        return self._call(self._restorer, RestoreRig.Request(**request))
+        return self.call(self._restorer, RestoreRig.Request(**request))
 
-    def _call(self, client, request):
+    def call(self, client, request):
         self.until(client.service_is_ready)
         call = client.call_async(request)
         self.until(call.done)
@@ -175,9 +176,9 @@ class Robot:
 
         return self.until(matching)
 
-    def _run(self, package, executable, ros_arguments):
+    def _run(self, package, executable, ros_arguments, **variables):
         program = Path(get_package_prefix(package), "lib", package, executable)
-        return self.start(program, "--ros-args", *ros_arguments)
+        return self.start(program, "--ros-args", *ros_arguments, **variables)
 
     def _spin(self):
         executor = SingleThreadedExecutor(context=self._context)

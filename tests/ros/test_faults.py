@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ros.harness import BEST_EFFORT, ERROR, OK, WARN, difference
-from wa_rectify.ros.images import stamp_ns, to_bgr
+from wa_rectify.media.messages import stamp_ns, to_bgr
 from wa_stitch import Rig, Stitcher
 
 
@@ -141,12 +141,12 @@ def test_rides_out_odd_stamps_and_frames(robot, pictures, good_rig, good_panoram
 
 
 def test_a_topic_of_another_type_is_named(robot):
-    from sensor_msgs.msg import CompressedImage
+    from sensor_msgs.msg import PointCloud2
 
-    robot.node.create_publisher(CompressedImage, "camera/image_raw", 1)
+    robot.node.create_publisher(PointCloud2, "camera/image_raw", 1)
     robot.run_alone("wa_rectify", "rectify_node")
 
-    assert "camera/image_raw" in robot.says(ERROR, "carries sensor_msgs/msg/CompressedImage")
+    assert "camera/image_raw" in robot.says(ERROR, "carries sensor_msgs/msg/PointCloud2")
 
 
 def test_a_bad_parameter_stops_the_node_with_a_plain_message(robot):

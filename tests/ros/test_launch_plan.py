@@ -21,14 +21,40 @@ def parameters(process):
 
 def test_unset_arguments_leave_the_parameter_file_alone():
     (process,) = plan(CAMERAS, dict.fromkeys(argument_descriptions(CAMERAS), ""))
-    assert parameters(process) == {"cameras": CAMERAS, "sources": ["", ""]}
+    assert parameters(process) == {"cameras": CAMERAS}
 
 
 def test_separate_nodes_all_see_the_same_topics():
     processes = plan(CAMERAS, {"composed": "False", "left": "/port/image", "right": "demo"})
-    assert [p.executable for p in processes] == ["stitch_node", "rectify_node", "rectify_node", "camera_node"]
+    assert [p.executable for p in processes] == ["stitch_node", "camera_node", "rectify_node", "rectify_node"]
     assert all("left/image_raw:=/port/image" in process.ros_arguments for process in processes)
     assert parameters(processes[0])["rig"] == "demo"
+
+
+def test_urls_travel_in_the_environment():
+    (process,) = plan(
+        CAMERAS, {"left": "rtsp://a:hunter2@cam", "stream": "rtmp://far/hunter2", "time_offsets_s": "0,-1"}
+    )
+    values = parameters(process)
+    assert "hunter2" not in repr(process) and values["time_offsets_s"] == [0.0, -1.0]
+    assert process.additional_env[values["sources"][0][2:-1]] == "rtsp://a:hunter2@cam"
+    assert process.additional_env[values["stream"][2:-1]] == "rtmp://far/hunter2"
+
+
+def test_a_parameter_file_may_ask_for_nodes(tmp_path):
+    (tmp_path / "params.yaml").write_text("/**:\n  ros__parameters: {console: true, record: kept}")
+    processes = plan(CAMERAS, {"composed": "false", "params_file": str(tmp_path / "params.yaml")})
+    assert [process.executable for process in processes[:3]] == ["stitch_node", "stream_node", "console_node"]
+
+
+def test_other_transports_go_through_republish():
+    ours, left, right, panorama = plan(
+        CAMERAS, {"transport": "ffmpeg", "left": "/a/image/ffmpeg", "panorama_transport": "theora"}
+    )
+    assert {"in/ffmpeg:=/a/image/ffmpeg", "out:=/a/image_decoded"} < set(left.ros_arguments)
+    assert "left/image_raw:=/a/image_decoded" in ours.ros_arguments
+    assert "in/ffmpeg:=right/image_raw/ffmpeg" in right.ros_arguments and right.arguments == ["ffmpeg", "raw"]
+    assert {"in:=panorama", "out/theora:=panorama/theora"} < set(panorama.ros_arguments)
 
 
 @pytest.mark.parametrize("name", ["007", "yes", 'a "b": [c] # é', "$(env HOME)"])
@@ -39,9 +65,10 @@ def test_text_stays_text(name):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ({"left": "rtsp://admin:hunter2@localhost/1"}, "left.*not supported yet"),
-        ({"right": "/dev/video0"}, "right.*not supported yet"),
-        ({"right": "clip.mp4"}, "right.*not supported yet"),
+        ({"left": "rtps://admin:hunter2@localhost/1"}, "left.*must begin with"),
+        ({"right": "rtsp://admin:${NO_SUCH_NAME}@localhost"}, "right.*NO_SUCH_NAME is not set"),
+        ({"stream": "localhost/live/hunter2"}, "stream.*must begin with"),
+        ({"console_address": "8080"}, "HOST:PORT"),
         ({"size": "big"}, "size.*two numbers"),
         ({"composed": "maybe"}, "composed"),
         ({"namespace": "my robot"}, "namespace"),

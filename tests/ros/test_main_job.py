@@ -8,8 +8,7 @@ import pytest
 
 from ros.harness import BEST_EFFORT, OK, difference, likeness, true_panorama
 from wa_rectify import Correction, Rectifier
-from wa_rectify.ros.images import stamp_ns
-from wa_rectify.ros.lenses import to_lens
+from wa_rectify.media.messages import stamp_ns, to_lens
 from wa_stitch import Rig, Stitcher, View, calibrate
 
 both_ways = pytest.mark.parametrize("composed", ["true", "false"])

@@ -5,9 +5,9 @@ import pytest
 
 from ros.harness import Calibrate, CameraInfo, Header, Image
 from wa_rectify import InputError, Lens, Refusal
+from wa_rectify.media.messages import ENCODINGS, to_bgr, to_lens
 from wa_rectify.ros.camera_feed import missing_share
-from wa_rectify.ros.images import ENCODINGS, to_bgr
-from wa_rectify.ros.lenses import to_camera_info, to_lens
+from wa_rectify.ros.lenses import to_camera_info
 
 B, G, R = 40, 110, 220
 # That colour in BT.601's video range.

@@ -6,8 +6,7 @@ import pytest
 from ros.harness import OK, CameraInfo, difference, likeness
 from wa_rectify import Rectifier, estimate_lens
 from wa_rectify.arrays import grid_points
-from wa_rectify.ros.images import stamp_ns, to_bgr
-from wa_rectify.ros.lenses import to_lens
+from wa_rectify.media.messages import stamp_ns, to_bgr, to_lens
 
 
 def test_estimates_a_lens_until_the_driver_gives_one(robot, scene, pictures):

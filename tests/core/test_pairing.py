@@ -1,13 +1,13 @@
 import pytest
 
-from wa_stitch.ros.pairing import Pairing
+from wa_rectify.media.pairing import Pairing
 
 EPOCH_MS = 1_000_000
 
 
 def play(events, pairing=None):
     """Each event is (arrival in ms, camera, stamp in ms). A frame is its stamp. Returns the sets given."""
-    pairing = pairing or Pairing(2, timeout_s=0.5)
+    pairing = pairing or Pairing([0, 0], timeout_s=0.5)
     sets = []
     for at_ms, camera, stamp_ms in sorted(events):
         pairing.add(camera, stamp_ms, (EPOCH_MS + stamp_ms) * 10**6 if stamp_ms else 0, at_ms / 1000)
@@ -30,7 +30,7 @@ def test_pairs_the_nearest_stamps_at_the_full_rate(offset_ms, late_ms):
 
 
 def test_overload_skips_to_the_newest():
-    pairing = Pairing(2, timeout_s=0.5)
+    pairing = Pairing([0, 0], timeout_s=0.5)
     for number in range(1, 100):
         for index in range(2):
             pairing.add(index, number, number * 10**7, number / 100)
@@ -52,7 +52,7 @@ def test_a_silent_camera_is_left_out_until_it_returns():
 
 
 def test_a_pause_ends_in_one_black_set_and_resumes_whole():
-    pairing = Pairing(2, timeout_s=0.5)
+    pairing = Pairing([0, 0], timeout_s=0.5)
     play(camera(0, [100, 200]) + camera(1, [100, 200]), pairing)
     assert [pairing.take(at_s) for at_s in (0.6, 0.8, 0.9)] == [None, [None, None], None]
     assert play(camera(0, [5000]) + camera(1, [5000], late_ms=50), pairing) == [[5000, 5000]]
@@ -74,3 +74,11 @@ def test_stamps_that_cannot_be_compared_pair_by_arrival(right_clock):
     stamps = range(100, 1000, 40)
     sets = play(camera(0, stamps) + [(stamp + 1, 1, right_clock(stamp)) for stamp in stamps])
     assert sets == [[stamp, right_clock(stamp)] for stamp in stamps]
+
+
+@pytest.mark.parametrize("late_ms", [120, 1600])
+def test_a_time_offset_pairs_a_late_camera_with_older_frames(late_ms):
+    stamps = range(100, 6100, 40)
+    events = camera(0, stamps) + camera(1, [stamp + late_ms for stamp in stamps])
+    sets = play([event for event in events if event[0] < 6000], Pairing([0, -late_ms / 1000], timeout_s=0.5))
+    assert {right - left for left, right in sets[-50:]} == {late_ms}

@@ -1,0 +1,67 @@
+import os
+import shutil
+from contextlib import ExitStack, closing
+
+import pytest
+
+from loopback import MEDIAMTX, MediaMtx
+from wa_stitch import Stitcher, calibrate
+from wa_stitch.demo import DemoRig
+
+
+@pytest.fixture(scope="session")
+def scene():
+    return DemoRig((640, 480))
+
+
+@pytest.fixture(scope="session")
+def pictures(scene):
+    return scene.frames(0.0)
+
+
+@pytest.fixture(scope="session")
+def good_rig(pictures):
+    return calibrate(pictures, names=["left", "right"])
+
+
+@pytest.fixture(scope="session")
+def good_panorama(good_rig, pictures):
+    return Stitcher(good_rig)(pictures)
+
+
+@pytest.fixture
+def keep():
+    """Closes what it is given when the test ends."""
+    with ExitStack() as stack:
+        yield lambda thing: stack.enter_context(closing(thing))
+
+
+@pytest.fixture
+def new_server(keep, tmp_path_factory):
+    if not MEDIAMTX.exists():
+        pytest.skip("needs MediaMTX, which `make test` installs")
+    return lambda: keep(MediaMtx(tmp_path_factory.mktemp("server")))
+
+
+@pytest.fixture
+def server(new_server):
+    return new_server()
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or shutil.which("google-chrome"),
+            args=["--disable-background-networking", "--disable-component-update", "--disable-quic"],
+            env={**os.environ, "LD_LIBRARY_PATH": ""},
+        )
+        page = browser.new_page(viewport={"width": 1200, "height": 900})
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+        browser.close()
+    assert not errors
