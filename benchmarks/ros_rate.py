@@ -14,12 +14,14 @@ from __future__ import annotations
 import argparse
 import multiprocessing
 import os
+import shlex
 import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -32,7 +34,8 @@ from std_msgs.msg import Header
 from wa_interfaces.srv import Calibrate
 
 from wa_rectify.arrays import Image
-from wa_rectify.ros.images import stamp_ns, to_bgr, to_message
+from wa_rectify.media.messages import stamp_ns, to_bgr
+from wa_rectify.ros.images import to_message
 from wa_stitch.demo import DemoRig
 from wa_stitch.ros.launch_plan import plan, transport_environment
 
@@ -62,25 +65,35 @@ def publish_cameras(pictures: list[Image], rate_hz: float) -> None:
 
 @contextmanager
 def launched(arguments: dict[str, str], with_ros2: bool) -> Iterator[list[psutil.Popen]]:
+    start = partial(psutil.Popen, stdout=subprocess.DEVNULL)
     if with_ros2:
         words = [f"{name}:={value}" for name, value in arguments.items()]
-        commands = [["ros2", "launch", "--noninteractive", "wa_stitch", "dual_camera.launch.py", *words]]
+        processes = [
+            start(["ros2", "launch", "--noninteractive", "wa_stitch", "dual_camera.launch.py", *words])
+        ]
     else:
-        commands = [
-            [
-                f"{get_package_prefix(p.package)}/lib/{p.package}/{p.executable}",
-                "--ros-args",
-                *p.ros_arguments,
-            ]
+        processes = [
+            start(
+                [
+                    f"{get_package_prefix(p.package)}/lib/{p.package}/{p.executable}",
+                    "--ros-args",
+                    *p.ros_arguments,
+                ],
+                env=os.environ | p.additional_env,
+            )
             for p in plan(CAMERAS, arguments)
         ]
-    processes = [psutil.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
     try:
         yield processes
     finally:
         for process in processes:
             process.send_signal(signal.SIGINT)
         psutil.wait_procs(processes)
+
+
+def use_loopback(home: Path) -> None:
+    os.environ.update(ROS_HOME=str(home), ROS_LOCALHOST_ONLY="1", ROS_DOMAIN_ID=str(20 + os.getpid() % 80))
+    os.environ.update(transport_environment(get_package_share_path("wa_stitch") / "config", os.environ))
 
 
 def with_children(processes: list[psutil.Popen]) -> list[psutil.Process]:
@@ -143,6 +156,12 @@ def run(options: argparse.Namespace) -> None:
         print(f"First panorama, with no rig: {receiver.until(lambda: receiver.newest):.1f} s")
         receiver.until(after(2))
         receiver.measure("Steady", processes, after(options.seconds))
+        if options.beside:
+            neighbour = psutil.Popen(shlex.split(options.beside))
+            receiver.until(after(30))
+            receiver.measure("Beside that command", processes, after(options.seconds))
+            neighbour.terminate()
+            neighbour.wait()
         call = receiver.client.call_async(Calibrate.Request())
         receiver.measure("During /calibrate", processes, call.done)
         print(f"  {call.result().code}: {call.result().message}")
@@ -172,6 +191,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=10, help="of the steady measurement")
     parser.add_argument("--separate", action="store_true", help="composed:=false")
     parser.add_argument("--ros2-launch", action="store_true", help="start the nodes with the ros2 command")
+    parser.add_argument("--beside", help="a downstream command, to measure again while it runs")
     parser.add_argument("--save", type=Path, help="where to write the received panorama")
     options = parser.parse_args()
     pictures = [cv2.imread(str(path)) for path in options.images] or DemoRig().frames(0.0)
@@ -181,8 +201,7 @@ def main() -> None:
     print(f"2 × {options.frame} at {options.rate:g} Hz to {options.size}")
 
     with tempfile.TemporaryDirectory() as home:
-        os.environ.update(ROS_HOME=home, ROS_LOCALHOST_ONLY="1", ROS_DOMAIN_ID=str(20 + os.getpid() % 80))
-        os.environ.update(transport_environment(get_package_share_path("wa_stitch") / "config", os.environ))
+        use_loopback(Path(home))
         spawn = multiprocessing.get_context("spawn")
         spawn.Process(target=publish_cameras, args=(pictures, options.rate), daemon=True).start()
         rclpy.init()

@@ -1,0 +1,68 @@
+"""A downstream node: finds objects in /panorama, and reports the bearing of each.
+
+pip install torch timm transformers pillow
+python examples/bearings.py
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+
+import rclpy
+import torch
+from cv_bridge import CvBridge
+from PIL import Image as Picture
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image
+from transformers import pipeline
+from wa_interfaces.msg import PanoramaGeometry
+
+from wa_rectify.ros.node import LATCHED
+from wa_stitch import Rig
+from wa_stitch.ros.geometry import from_geometry
+
+# The detector is slower than the panorama, so only the newest frame waits for it.
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class Bearings(Node):
+    def __init__(self) -> None:
+        super().__init__("bearings")
+        self._detect = pipeline(
+            "object-detection", self.declare_parameter("model", "facebook/detr-resnet-50").value
+        )
+        self._bridge = CvBridge()
+        self._rig: Rig | None = None
+        self.create_subscription(PanoramaGeometry, "panorama/geometry", self._keep_geometry, LATCHED)
+        self.create_subscription(Image, "panorama", self._report, NEWEST)
+
+    def _keep_geometry(self, message: PanoramaGeometry) -> None:
+        self._rig = from_geometry(message)
+
+    def _report(self, message: Image) -> None:
+        if self._rig is None:
+            return
+        for found in self._detect(
+            Picture.fromarray(self._bridge.imgmsg_to_cv2(message, "rgb8")), threshold=0.9
+        ):
+            box = found["box"]
+            middle = (box["xmin"] + box["xmax"]) / 2, (box["ymin"] + box["ymax"]) / 2
+            right, down, forward = self._rig.canvas.rays([middle])[0]
+            bearing_deg, elevation_deg = (
+                math.degrees(math.atan2(right, forward)),
+                -math.degrees(math.asin(down)),
+            )
+            self.get_logger().info(f"{found['label']}: {bearing_deg:+.1f}° right, {elevation_deg:+.1f}° up")
+
+
+if __name__ == "__main__":
+    # The stitcher goes first.
+    os.nice(10)
+    torch.set_num_threads(1)
+    rclpy.init()
+    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(Bearings())
