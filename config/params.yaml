@@ -77,6 +77,14 @@
     # Roll the view clockwise, in degrees.
     # roll_deg: 0.0
 
+    # ---- How the stitch node blends
+
+    # follow matches the cameras' brightness and colour live. fixed keeps the rig's gains.
+    exposure: "follow"
+
+    # follow moves each seam out of the way of things. fixed keeps it where it rests.
+    seam: "follow"
+
     # ---- How the stitch node calibrates. Rectify nodes read correction and model too.
 
     # lens: the network's guess is fitted to a lens model, and refined with the picture's geometry. free_form:

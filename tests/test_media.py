@@ -12,6 +12,7 @@ from wa_rectify.media.ahead import ahead
 from wa_rectify.media.footage import Footage
 from wa_rectify.media.still import write_image
 from wa_rectify.media.video_writer import write_video
+from wa_rectify.yuv import as_bgr
 
 ORANGE = (30, 120, 230)
 CORNERS = np.array([[(200, 40, 40), (40, 200, 40)], [(40, 40, 200), ORANGE]], np.uint8)
@@ -30,7 +31,7 @@ def numbered(count):
 
 
 def number(image):
-    return int((image[16, 8::16, 0] > 127) @ (1 << np.arange(10)))
+    return int((as_bgr(image)[16, 8::16, 0] > 127) @ (1 << np.arange(10)))
 
 
 def record(path, frames, rate=25, codec="libx264", pix_fmt="yuv420p", ticks=None, options=None, **tags):

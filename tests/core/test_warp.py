@@ -10,6 +10,7 @@ from core.known import BARREL, FISHEYE, LENSES, PINHOLE, WIDE, all_pixels, photo
 from wa_rectify import Correction, InputError, Rectifier, corrected_lens
 from wa_rectify.warp.cpu import warp
 from wa_rectify.warp.table import BLENDED, Layer, Table, node_points
+from wa_rectify.yuv import BT709, Yuv, as_bgr
 
 
 def noise(width, height, seed=0):
@@ -133,3 +134,61 @@ def test_unusable_frames_and_outputs_are_refused():
     ]:
         with pytest.raises(InputError, match=cause):
             rectifier(*arguments)
+
+
+def test_gains_vary_smoothly_between_the_corners_of_cells():
+    corners = np.random.default_rng(0).uniform(0.5, 1.5, (1, 4, 5, 3)).astype(np.float32)
+    drawn = warp(
+        Table.build((64, 48), [layer((64, 48), (64, 48))]), [np.full((48, 64, 3), 150, np.uint8)], corners
+    )
+    expected = 150 * cv2.remap(
+        corners[0], np.float32(all_pixels(64, 48).reshape(48, 64, 2) / 16), None, cv2.INTER_LINEAR
+    )
+    np.testing.assert_allclose(drawn, expected, atol=1)
+
+
+def layouts(memory):
+    """Frames of each kind that lie in one block of (height, width, 2) bytes, from its first to its last."""
+    height, width = memory.shape[:2]
+    flat = memory.reshape(-1)
+    luma, rest = flat[: width * height].reshape(height, width), flat[-width * height // 2 :]
+    return {
+        "i420": Yuv(luma, tuple(rest.reshape(2, height // 2, -1)), BT709),
+        "nv12": Yuv(luma, tuple(rest.reshape(height // 2, -1, 2).transpose(2, 0, 1)), is_full_range=True),
+        "yuyv": Yuv(memory[..., 0], (memory[:, ::2, 1], memory[:, 1::2, 1])),
+        "uyvy": Yuv(memory[..., 1], (memory[:, ::2, 0], memory[:, 1::2, 0])),
+        "mono": Yuv(flat[-width * height :].reshape(height, width), is_full_range=True),
+    }
+
+
+@pytest.mark.parametrize("kind", ["i420", "nv12", "yuyv", "uyvy", "mono"])
+def test_yuv_gives_the_picture_that_its_conversion_would(kind):
+    frame = layouts(np.empty((480, 640, 2), np.uint8))[kind]
+    for seed, plane in enumerate(frame.planes):
+        plane[:] = cv2.GaussianBlur(noise(*plane.shape[::-1], seed)[..., 0], (0, 0), 4 if seed else 0.8)
+    rectifier = Rectifier(WIDE)
+    errors = cv2.absdiff(rectifier(frame), rectifier(as_bgr(frame)))
+    assert errors.mean() < 1 and errors.max() < 10
+
+
+@pytest.mark.parametrize("size", [(2, 2), (33, 17), (640, 480)])
+def test_the_encoders_format_holds_the_same_picture(size):
+    frame = np.ascontiguousarray(photograph(WIDE))
+    table = Table.build(size, [layer(size, (640, 480))])
+    drawn = as_bgr(warp(table, [frame], [(1, 1, 1)], Yuv.for_encoder(*size)))
+    np.testing.assert_allclose(drawn[: size[1], : size[0]], frame[: size[1], : size[0]].astype(int), atol=7)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_table_reads_or_writes_outside_yuv_planes(seed):
+    rng = np.random.default_rng(seed)
+    size, (width, height) = (2 * rng.integers(1, 35, 2)).tolist(), (6 * rng.integers(1, 12, 2)).tolist()
+    table = Table.build(size, [layer(size, (width, height))])
+    table.nodes[..., :2] = rng.choice([np.nan, np.inf, -5, 0, 30.5, 69], table.nodes[..., :2].shape)
+    table.cells[:] = 0
+    packed = fenced(size[0], size[1] // 2, seed % 2).reshape(-1, size[0])
+    out = Yuv(packed[: size[1]], tuple(packed[size[1] :].reshape(2, size[1] // 2, -1)), packed=packed)
+    memory = fenced(2 * width // 3, height, seed % 2).reshape(height, width, 2)
+    memory[:] = 128
+    for frame in layouts(memory).values():
+        assert np.abs(warp(table, [frame], [(1, 1, 1)], out).packed - 127.0).max() <= 2

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from wa_rectify.lens import Lens
     from wa_rectify.rectifier import Rectifier, corrected_lens
     from wa_rectify.settings import Correction
+    from wa_rectify.yuv import Yuv
 else:
     __getattr__ = importer(
         __name__,
@@ -18,6 +19,7 @@ else:
             "Correction": "settings",
             "Lens": "lens",
             "Rectifier": "rectifier",
+            "Yuv": "yuv",
             "corrected_lens": "rectifier",
             "estimate_lens": "estimate",
             "load_lens": "camera_info",
@@ -33,6 +35,7 @@ __all__ = [
     "Rectifier",
     "Refusal",
     "WaError",
+    "Yuv",
     "corrected_lens",
     "estimate_lens",
     "load_lens",

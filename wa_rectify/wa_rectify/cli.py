@@ -1,7 +1,8 @@
 """The `wa-rectify` command. What is slow to import is imported late, so that help comes at once."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -69,12 +70,11 @@ def rectify(
             say(f"Wrote {lens_path}.")
         rectifier = Rectifier(lens, output_kind)
         black = np.zeros((height, width, 3), np.uint8)
-        convert(
-            footage,
-            lambda images: rectifier(black if images[0] is None else images[0]),
-            outputs,
-            "Correcting",
-        )
+
+        def draw(frames: Sequence[Any], out: Any = None, *, seconds: float | None = None) -> Any:
+            return rectifier(black if frames[0] is None else frames[0], out)
+
+        convert(footage, draw, rectifier.corrected.size, outputs, "Correcting")
 
 
 def main() -> None:

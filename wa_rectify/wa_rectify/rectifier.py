@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from wa_rectify.arrays import Array, Image, Rays, check_image, grid_points
+from wa_rectify.arrays import Array, Rays, grid_points
 from wa_rectify.lens import Lens, LensModel
 from wa_rectify.settings import Correction
 from wa_rectify.warp.cpu import warp
 from wa_rectify.warp.table import Layer, Table, node_points
+from wa_rectify.yuv import Frame, check_frame
 
 # Further off the axis than this, a pinhole image is all stretched rim and no middle.
 _MAX_PINHOLE_HALF_FOV = np.radians(65)
@@ -30,8 +33,9 @@ class Rectifier:
         source, reach = lens.project(rays).reshape(nodes.shape), lens.reach(rays).reshape(nodes.shape[:2])
         self._table = Table.build(self.corrected.size, [Layer(lens.size, source, np.ones_like(reach), reach)])
 
-    def __call__(self, image: Image, out: Image | None = None) -> Image:
-        check_image(image, "The frame")
+    def __call__(self, image: Frame, out: Frame | None = None) -> Any:
+        """A new image, or else `out`."""
+        check_frame(image, "The frame")
         return warp(self._table, [image], [(1, 1, 1)], out)
 
 

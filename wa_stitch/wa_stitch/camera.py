@@ -48,6 +48,8 @@ class Camera:
     """From the panorama's viewpoint."""
     distance_m: float = math.inf
     """How far from that viewpoint everything is taken to be."""
+    vignetting: float = 0.0
+    """The frame's corners are darker than its middle by e to this power."""
 
     def rays(self, points: ArrayLike) -> Rays:
         """The direction in the rig's frame that each pixel sees."""
@@ -94,6 +96,17 @@ class Camera:
         """How far inside this camera's view each direction is. Negative outside it."""
         points, reach = self.locate(rays)
         return np.minimum(frame_margin(points, *self.lens.size), reach)
+
+    def squared_radii(self, points: Points) -> Array:
+        """From the principal point, in half diagonals, and no further."""
+        lens = self.lens
+        return np.fmin(4 * np.square(points - [lens.cx, lens.cy]).sum(axis=1) / np.square(lens.size).sum(), 1)
+
+    def shading(self, rays: Rays) -> Array:
+        """The logarithm of what vignetting leaves of each drawn direction."""
+        if not self.vignetting:
+            return np.zeros(len(rays))
+        return -self.vignetting * self.squared_radii(self.lens.project(self.optical(rays)))
 
     @property
     def _offset(self) -> Array:

@@ -12,6 +12,7 @@ from wa_rectify.commands.options import with_options
 from wa_rectify.commands.terminal import reporting_failures, say
 from wa_rectify.errors import InputError
 from wa_rectify.media.settings import Reception, Sending, Timing
+from wa_stitch.blend.settings import Blending
 from wa_stitch.console.settings import ConsoleSettings
 from wa_stitch.known import Known
 from wa_stitch.method import Method
@@ -82,6 +83,7 @@ def calibrate(
 @app.command()
 @reporting_failures
 @with_options("page", ConsoleSettings)
+@with_options("blending", Blending)
 @with_options("sending", Sending)
 @with_options("timing", Timing)
 @with_options("view", View)
@@ -93,6 +95,7 @@ def run(
     method: Method,
     view: View,
     timing: Timing,
+    blending: Blending,
     sending: Sending,
     page: ConsoleSettings,
     output: Annotated[
@@ -123,10 +126,18 @@ def run(
         if page.console:
             from wa_stitch.console.command import serve
 
-            serve(footage, rig, view, partial(examined, known=known, method=method, view=view), outputs, page)
+            serve(
+                footage,
+                rig,
+                view,
+                blending,
+                partial(examined, known=known, method=method, view=view),
+                outputs,
+                page,
+            )
         else:
             found = loaded(rig, footage, view) if rig else calibrated(footage, known, method, view).rig
-            stitch(footage, found, outputs)
+            stitch(footage, found, outputs, **dict(blending))
 
 
 @app.command()

@@ -1,43 +1,84 @@
-"""Gains that make the cameras agree on brightness and colour where they meet."""
+"""The gains and the vignetting that make the cameras agree on brightness and colour where they meet."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import permutations
 
 import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Image, Points, grid_points, rescale
+from wa_stitch.blend.light import MAX_GAIN
 from wa_stitch.camera import Camera
 
 _SMALL = (96, 72)
 _DARK, _BRIGHT = 12, 245
-_MAX_GAIN = 4.0
+_MIN_CELLS = 30
+_NOISE = 0.03
+_MAX_VIGNETTING = 0.7
 
 
-def exposure_gains(cameras: Sequence[Camera], frames: Sequence[Image]) -> Array:
-    """Blue, green and red gains for each camera. Their geometric mean is 1."""
+def with_exposure(cameras: Sequence[Camera], frames: Sequence[Image]) -> list[Camera]:
+    """The gains' geometric mean is 1."""
+    count, eye = len(cameras), np.eye(len(cameras))
+    overlaps = list(_overlaps(cameras, frames))
+    vignetting = _vignetting(overlaps, eye) if overlaps else np.zeros(count)
+    # One weak equation for each camera keeps a gain at 1 where nothing says otherwise.
+    rows, steps = list(0.01 * eye), list(np.zeros((count, 3)))
+    for (first, second), ratios, radii in overlaps:
+        rows.append(eye[first] - eye[second])
+        steps.append(np.median(ratios + (radii @ [-vignetting[first], vignetting[second]])[:, None], axis=0))
+    gains = np.exp(np.linalg.lstsq(np.array(rows), np.array(steps), rcond=None)[0]).clip(
+        1 / MAX_GAIN, MAX_GAIN
+    )
+    return [
+        replace(camera, gain=tuple(gain), vignetting=own)
+        for camera, gain, own in zip(cameras, gains.tolist(), vignetting.round(3).tolist(), strict=True)
+    ]
+
+
+_Overlap = tuple[tuple[int, int], Array, Array]
+"""Two cameras, the logarithms of the second's colours over the first's, and each one's squared radii."""
+
+
+def _overlaps(cameras: Sequence[Camera], frames: Sequence[Image]) -> Iterator[_Overlap]:
     smalls = [cv2.resize(frame, _SMALL, interpolation=cv2.INTER_AREA).astype(np.float32) for frame in frames]
-    points = grid_points(*map(np.arange, _SMALL))
-    views = [camera.drawn_rays(rescale(points, np.divide(camera.lens.size, _SMALL))) for camera in cameras]
+    points = [
+        rescale(grid_points(*map(np.arange, _SMALL)), np.divide(each.lens.size, _SMALL)) for each in cameras
+    ]
+    views = [camera.drawn_rays(own) for camera, own in zip(cameras, points, strict=True)]
     for camera, rays in zip(cameras, views, strict=True):
         rays[camera.margin_px(rays) < 0] = np.nan
-    # One weak equation for each camera keeps a gain at 1 where nothing says otherwise.
-    rows, steps = list(0.01 * np.eye(len(cameras))), list(np.zeros((len(cameras), 3)))
     for first, second in permutations(range(len(cameras)), 2):
-        ours, theirs, rays = cameras[first], cameras[second], views[first]
-        there = rescale(theirs.pixels(rays), np.divide(_SMALL, theirs.lens.size))
-        levels = np.stack([smalls[first].reshape(-1, 3), _read(smalls[second], there)])
+        there = cameras[second].pixels(views[first])
+        theirs = _read(smalls[second], rescale(there, np.divide(_SMALL, cameras[second].lens.size)))
+        levels = np.stack([smalls[first].reshape(-1, 3), theirs])
         usable = np.flatnonzero(((levels > _DARK) & (levels < _BRIGHT)).all(axis=(0, 2)))
-        if len(usable) >= 30:
-            # Vignetting makes the ratio vary across the overlap. What shows is the ratio at the seam.
-            off_seam = np.abs(rays[usable] @ (ours.rig_from_camera[:, 2] - theirs.rig_from_camera[:, 2]))
-            near = usable[off_seam <= np.quantile(off_seam, 0.35)]
-            rows.append(np.eye(len(cameras))[first] - np.eye(len(cameras))[second])
-            steps.append(np.median(np.log(levels[1, near] / levels[0, near]), axis=0))
-    gains = np.exp(np.linalg.lstsq(np.array(rows), np.array(steps), rcond=None)[0])
-    return np.clip(gains, 1 / _MAX_GAIN, _MAX_GAIN)
+        if len(usable) >= _MIN_CELLS:
+            radii = (
+                cameras[first].squared_radii(points[first][usable]),
+                cameras[second].squared_radii(there[usable]),
+            )
+            yield (first, second), np.log(levels[1, usable] / levels[0, usable]), np.column_stack(radii)
+
+
+def _vignetting(overlaps: Sequence[_Overlap], eye: Array) -> Array:
+    """From how the ratio varies across each overlap. Cameras are alike unless it plainly says otherwise."""
+    count = len(eye)
+    vignetting: Array = np.zeros(count)
+    for _ in range(5):
+        normal, right = 0.003 * eye + 0.3 * (eye - 1 / count), np.zeros(count)
+        for (first, second), ratios, radii in overlaps:
+            rows, grey = radii @ np.array([eye[first], -eye[second]]), ratios.mean(axis=1)
+            residuals = grey - rows @ vignetting
+            weights = 1 / (1 + ((residuals - np.median(residuals)) / _NOISE) ** 2)
+            rows = rows - np.average(rows, 0, weights)
+            normal += 10 * rows.T * weights @ rows / len(rows)
+            right += 10 * rows.T * weights @ grey / len(rows)
+        vignetting = np.linalg.solve(normal, right)
+    return vignetting.clip(0, _MAX_VIGNETTING)
 
 
 def _read(image: Array, points: Points) -> Array:

@@ -47,6 +47,7 @@ class _Camera(Settings):
     name: str
     orientation_deg: _Orientation
     gain_bgr: tuple[_Gain, _Gain, _Gain]
+    vignetting: float = Field(0.0, ge=0, le=2)
     lens: CameraInfo
     position_m: tuple[float, float, float] | None = None
     distance_m: PositiveFloat | None = None
@@ -60,6 +61,7 @@ class _Camera(Settings):
             "name": camera.name,
             "orientation_deg": _Orientation.of(camera.rig_from_camera),
             "gain_bgr": camera.gain,
+            "vignetting": camera.vignetting,
             "lens": CameraInfo.of(camera.lens),
             "position_m": camera.position_m if stands_apart else None,
             "distance_m": camera.distance_m if stands_apart else None,
@@ -69,7 +71,7 @@ class _Camera(Settings):
 
     def camera(self) -> Camera:
         pose = self.orientation_deg.matrix()
-        place = self.position_m or (0.0, 0.0, 0.0), self.distance_m or math.inf
+        place = self.position_m or (0.0, 0.0, 0.0), self.distance_m or math.inf, self.vignetting
         return Camera(self.name, self.lens.lens(), pose, self.gain_bgr, self.mask, self.alignment, *place)
 
     @model_validator(mode="after")

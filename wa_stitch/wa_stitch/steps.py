@@ -77,8 +77,8 @@ def loaded(path: Path, footage: Footage | LiveFootage, view: View) -> Rig:
     return rig.with_view(view) if view.model_fields_set else rig
 
 
-def stitch(footage: Footage | LiveFootage, rig: Rig, outputs: Outputs) -> None:
-    convert(footage, Stitcher(rig), outputs, "Stitching")
+def stitch(footage: Footage | LiveFootage, rig: Rig, outputs: Outputs, **blending: str) -> None:
+    convert(footage, Stitcher(rig, "auto", None, **blending), rig.canvas.size, outputs, "Stitching")
 
 
 def _names_in(rig: Rig, inputs: Sequence[str], path: object) -> list[str]:

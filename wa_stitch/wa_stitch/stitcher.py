@@ -2,53 +2,94 @@
 
 from __future__ import annotations
 
+import threading
+import time
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
-import numpy as np
-
-from wa_rectify.arrays import Image, check_image
+from wa_rectify.arrays import Array, Rays
 from wa_rectify.errors import InputError
 from wa_rectify.lens import Lens
+from wa_rectify.settings import validated
 from wa_rectify.warp.cpu import warp
+from wa_rectify.warp.shrink import Shrinker, shrunk_size
 from wa_rectify.warp.table import Layer, Table, node_points
+from wa_rectify.yuv import Frame, check_frame
+from wa_stitch.blend.follower import Follower
+from wa_stitch.blend.settings import Blending
+from wa_stitch.camera import Camera
 from wa_stitch.rig import Rig
-from wa_stitch.seam import seam_weights
+from wa_stitch.seam import rank, seam_weights
 
 Device = Literal["auto", "cpu", "cuda"]
 
 
 class Stitcher:
-    """Draws a rig's panorama. `lenses` are what frames arrive through, if they are already corrected."""
+    """Draws a rig's panorama. `lenses` are what frames arrive through, if they are already corrected.
 
-    def __init__(self, rig: Rig, device: Device = "auto", lenses: Sequence[Lens] | None = None) -> None:
+    Other options are the fields of `Blending`.
+    """
+
+    def __init__(
+        self, rig: Rig, device: Device = "auto", lenses: Sequence[Lens] | None = None, **options: Any
+    ) -> None:
         if device not in ("auto", "cpu"):
             raise InputError(f'Cannot draw on {device!r}: only the CPU is supported. Use "auto" or "cpu".')
         self.rig = rig
+        self._blending = validated(Blending, options, "Cannot stitch with these options")
         self._lenses = list(lenses or (camera.lens for camera in rig.cameras))
         self._require_one_each(self._lenses, "lenses")
-        self._gains = np.array([camera.gain for camera in rig.cameras])
-        self._table = build_table(rig, self._lenses)
+        self._one_at_a_time = threading.Lock()
+        self._prepare(self._lenses)
 
-    def __call__(self, frames: Sequence[Image | None], out: Image | None = None) -> Image:
-        """The panorama, drawn into `out` if given. The part of a camera whose frame is None is black."""
+    def __call__(
+        self, frames: Sequence[Frame | None], out: Frame | None = None, *, seconds: float | None = None
+    ) -> Any:
+        """The panorama: a new image, or else `out`. The part of a camera whose frame is None is black.
+
+        The blend follows the scene by the clock. For a recording, give each frame's time in `seconds`, which
+        also makes the result the same in every run.
+        """
         self._require_one_each(frames, "frames")
-        return warp(self._table_for(frames), frames, self._gains, out)
+        now_s = time.monotonic() if seconds is None else seconds
+        with self._one_at_a_time:
+            self._fit_to(frames)
+            small = [
+                None if each is None else shrink(each)
+                for shrink, each in zip(self._shrinkers, frames, strict=True)
+            ]
+            table, gains = self._follower.look_for(small, now_s, is_patient=seconds is not None)
+            out = warp(table, small, gains, out)
+            self._follower.note(small, now_s)
+        return out
 
-    def _table_for(self, frames: Sequence[Image | None]) -> Table:
+    def _prepare(self, lenses: Sequence[Lens]) -> None:
+        """Lens, rotation, projection and seam fold into one table, so that each pixel is resampled once."""
+        cameras, canvas = self.rig.cameras, self.rig.canvas
+        nodes = node_points(*canvas.size)
+        rays = canvas.rays(nodes.reshape(-1, 2))
+        layers, small_lenses = [], []
+        for camera, lens, weight in zip(cameras, lenses, seam_weights(cameras, canvas), strict=True):
+            layer = _layer(camera, lens, rays, weight)
+            small_lenses.append(small := lens.resized(*shrunk_size(layer)))
+            layers.append(layer if small.size == lens.size else _layer(camera, small, rays, weight))
+        table, grid = Table.build(canvas.size, layers), rays.reshape(*nodes.shape[:2], 3)
+        self._follower = Follower(cameras, small_lenses, table, grid, rank(cameras, rays), self._blending)
+        self._shrinkers = [Shrinker(lens.size) for lens in small_lenses]
+        self._sizes = [lens.size for lens in lenses]
+
+    def _fit_to(self, frames: Sequence[Frame | None]) -> None:
         """A camera may send another resolution than it was calibrated at."""
-        table, lenses = self._table, []
-        for camera, lens, frame, size in zip(
-            self.rig.cameras, self._lenses, frames, table.frame_sizes, strict=True
-        ):
-            what = f"The frame of {camera.name}"
+        sizes = self._sizes.copy()
+        for index, (camera, frame) in enumerate(zip(self.rig.cameras, frames, strict=True)):
             if frame is not None:
-                check_image(frame, what)
-                size = frame.shape[1], frame.shape[0]
-            lenses.append(lens.for_frame(*size, what))
-        if tuple(lens.size for lens in lenses) != table.frame_sizes:
-            table = self._table = build_table(self.rig, lenses)
-        return table
+                check_frame(frame, f"The frame of {camera.name}")
+                sizes[index] = frame.shape[1], frame.shape[0]
+        if sizes != self._sizes:
+            each = zip(self.rig.cameras, self._lenses, sizes, strict=True)
+            self._prepare(
+                [lens.for_frame(*size, f"The frame of {camera.name}") for camera, lens, size in each]
+            )
 
     def _require_one_each(self, items: Sequence[object], what: str) -> None:
         if len(items) != len(self.rig.cameras):
@@ -58,13 +99,6 @@ class Stitcher:
             )
 
 
-def build_table(rig: Rig, lenses: Sequence[Lens]) -> Table:
-    """Lens, rotation, projection and seam, folded into one lookup so that each pixel is resampled once."""
-    nodes = node_points(*rig.canvas.size)
-    rays = rig.canvas.rays(nodes.reshape(-1, 2))
-    weights = seam_weights(rig.cameras, rig.canvas)
-    layers = []
-    for camera, lens, weight in zip(rig.cameras, lenses, weights, strict=True):
-        source, reach = camera.locate_through(lens, rays)
-        layers.append(Layer(lens.size, source.reshape(nodes.shape), weight, reach.reshape(weight.shape)))
-    return Table.build(rig.canvas.size, layers)
+def _layer(camera: Camera, lens: Lens, rays: Rays, weight: Array) -> Layer:
+    source, reach = camera.locate_through(lens, rays)
+    return Layer(lens.size, source.reshape(*weight.shape, 2), weight, reach.reshape(weight.shape))

@@ -9,9 +9,10 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from wa_rectify.arrays import Array, Image, frame_margin, grid_points, rescale, unit
+from wa_rectify.arrays import Array, frame_margin, grid_points, rescale, unit
 from wa_rectify.fit.pictures import shrunk
 from wa_rectify.lens import Lens
+from wa_rectify.yuv import Frame, as_bgr
 from wa_stitch.calibration.corners import WINDOW, track
 from wa_stitch.calibration.features import find_features, match_features
 from wa_stitch.calibration.links import angle_between, find_link
@@ -58,10 +59,10 @@ class Watch:
         self._looks = 0
         self._knock: Knock | None = None
 
-    def look(self, frames: Sequence[Image | None]) -> Knock | None:
+    def look(self, frames: Sequence[Frame | None]) -> Knock | None:
         """The knock, once it is sure and for as long as it lasts."""
         greys = {
-            camera: cv2.cvtColor(shrunk(frame, lens.size), cv2.COLOR_BGR2GRAY)
+            camera: cv2.cvtColor(shrunk(as_bgr(frame), lens.size), cv2.COLOR_BGR2GRAY)
             for camera, (frame, lens) in enumerate(zip(frames, self._lenses, strict=True))
             if frame is not None
         }

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
-from wa_rectify.arrays import Image
 from wa_rectify.commands.terminal import say
 from wa_rectify.errors import InputError
 from wa_rectify.media.address import Url
@@ -23,8 +22,9 @@ from wa_rectify.media.pacer import Pacer
 from wa_rectify.media.settings import Sending
 from wa_rectify.media.video_writer import write_planes
 from wa_rectify.status import News, Status
+from wa_rectify.yuv import Frame
 
-Draw = Callable[[Sequence[Image | None], int], Image | None]
+Draw = Callable[[Sequence[Frame | None], int], Frame | None]
 """From each camera's image, or None for a silent one, and the oldest stamp. None draws nothing."""
 
 
@@ -52,7 +52,7 @@ def send(footage: LiveFootage, draw: Draw, outputs: Outputs, outlets: Mapping[st
     """Until Ctrl-C, the time limit, or the end of a recording. It says each change in how things go."""
     news, end_s = News(), math.inf
     with ExitStack() as stack:
-        sinks: list[Callable[[Image], None]] = [outlet.offer for outlet in outlets.values()]
+        sinks: list[Callable[[Frame], None]] = [outlet.offer for outlet in outlets.values()]
         if outputs.path:
             sinks.append(
                 stack.enter_context(_video_file(outputs.path, outputs.settings.stream_rate_hz, footage))
@@ -60,7 +60,7 @@ def send(footage: LiveFootage, draw: Draw, outputs: Outputs, outlets: Mapping[st
         stack.enter_context(_interrupts_calling(footage.stopping.set))
         say("Running. Ctrl-C ends it.")
         for captures in stack.enter_context(closing(footage.sets())):
-            images = [capture.image() if capture else None for capture in captures]
+            images = [capture.frame() if capture else None for capture in captures]
             oldest_ns = min((capture.stamp_ns for capture in captures if capture), default=time.time_ns())
             if captures and (picture := draw(images, oldest_ns)) is not None:
                 for sink in sinks:
@@ -82,7 +82,7 @@ def send(footage: LiveFootage, draw: Draw, outputs: Outputs, outlets: Mapping[st
 
 
 @contextmanager
-def _video_file(path: Path, rate_hz: int, footage: LiveFootage) -> Iterator[Callable[[Image], None]]:
+def _video_file(path: Path, rate_hz: int, footage: LiveFootage) -> Iterator[Callable[[Frame], None]]:
     pacer = Pacer(rate_hz, black_planes)
     with ThreadPoolExecutor(1) as pool:
         writing = pool.submit(

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any, Protocol
 
-from wa_rectify.arrays import Image
 from wa_rectify.commands.inputs import running
 from wa_rectify.commands.live import Outputs, send
 from wa_rectify.commands.terminal import counted, say, working
@@ -22,6 +22,7 @@ from wa_rectify.media.live_footage import LiveFootage
 from wa_rectify.media.settings import Sending
 from wa_rectify.media.still import IMAGE_SUFFIXES, write_image
 from wa_rectify.media.video_writer import VIDEO_SUFFIXES, write_planes
+from wa_rectify.yuv import Frame, Yuv
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -68,13 +69,16 @@ def checked_outputs(
     return Outputs(path, None, settings)
 
 
+class Painter(Protocol):
+    def __call__(
+        self, frames: Sequence[Frame | None], out: Frame | None = None, *, seconds: float | None = None
+    ) -> Any: ...
+
+
 def convert(
-    footage: Footage | LiveFootage,
-    draw: Callable[[Sequence[Image | None]], Image],
-    outputs: Outputs,
-    task: str,
+    footage: Footage | LiveFootage, draw: Painter, size: tuple[int, int], outputs: Outputs, task: str
 ) -> None:
-    """Draws one picture from each moment of the footage. Decoding, drawing and encoding overlap."""
+    """Draws a picture of this size from each moment. Decoding, drawing and encoding overlap."""
     path = outputs.path
     if path and path.suffix.lower() in IMAGE_SUFFIXES:
         with working(task):
@@ -83,18 +87,21 @@ def convert(
         origin = ", from the first frame" if isinstance(footage, Footage) and footage.videos else ""
         say(f"Wrote {path} ({image.shape[1]}×{image.shape[0]}{origin}).")
     elif path and isinstance(footage, Footage) and not outputs.settings.record:
-        _convert_video(footage, draw, path, task)
+        _convert_video(footage, draw, size, path, task)
     else:
         if path:
             # A camera that cannot be read is named before an empty file is begun.
             footage.first()
         with outputs.outlets() as outlets, running(footage) as live:
-            send(live, lambda images, _: draw(images), outputs, outlets)
+            send(live, lambda images, _: draw(images, Yuv.for_encoder(*size)), outputs, outlets)
 
 
-def _convert_video(footage: Footage, draw: Callable[[Sequence[Image]], Image], path: Path, task: str) -> None:
-    started = time.perf_counter()
-    frames = ahead(enumerate(to_planes(draw(images)) for images in footage.frames()))
+def _convert_video(footage: Footage, draw: Painter, size: tuple[int, int], path: Path, task: str) -> None:
+    started, rate = time.perf_counter(), float(footage.rate)
+    frames = ahead(
+        (tick, to_planes(draw(images, Yuv.for_encoder(*size), seconds=tick / rate)))
+        for tick, images in enumerate(footage.frames())
+    )
     with closing(counted(frames, task, footage.frame_count)) as planes:
         count = write_planes(path, planes, footage.rate)
     speed = count / (time.perf_counter() - started)

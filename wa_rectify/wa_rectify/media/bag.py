@@ -15,11 +15,12 @@ import numpy as np
 from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 
-from wa_rectify.arrays import Array, Image
+from wa_rectify.arrays import Array
 from wa_rectify.errors import InputError, WaError
-from wa_rectify.media.messages import decompressed, stamp_ns, to_bgr, to_lens
+from wa_rectify.media.messages import decompressed, stamp_ns, to_frame, to_lens
+from wa_rectify.yuv import Frame
 
-_DECODERS = {"sensor_msgs/msg/Image": to_bgr, "sensor_msgs/msg/CompressedImage": decompressed}
+_DECODERS = {"sensor_msgs/msg/Image": to_frame, "sensor_msgs/msg/CompressedImage": decompressed}
 _SAME_CLOCK_NS = 10**9
 _SILENT_S = 0.5
 _WORTH_SEEKING = 20
@@ -68,11 +69,11 @@ class BagTopic:
     def __str__(self) -> str:
         return f"{self.path}:{self.topic}"
 
-    def images_at(self, moments: Iterable[float]) -> Iterator[Image]:
+    def images_at(self, moments: Iterable[float]) -> Iterator[Frame]:
         """The frame nearest to each of the rising `moments`, or black where the camera was silent."""
         borders_s = (self.times_s[1:] + self.times_s[:-1]) / 2
         messages: Iterator[tuple[int, Any]] = iter(())
-        at, image = -2 * _WORTH_SEEKING, np.empty(0)
+        at = -2 * _WORTH_SEEKING
         with self._opened() as reader:
             for seconds in moments:
                 index = int(np.searchsorted(borders_s, seconds))

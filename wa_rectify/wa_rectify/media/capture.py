@@ -8,12 +8,16 @@ from functools import cache
 
 from wa_rectify.arrays import Image
 from wa_rectify.lens import Lens
+from wa_rectify.yuv import Frame, as_bgr
 
 
 class Capture:
-    """Its image is made on first use, so a frame that is dropped costs little."""
+    """Its frame is made on first use, so a frame that is dropped costs little."""
 
-    def __init__(self, image: Callable[[], Image], stamp_ns: int = 0, lens: Lens | None = None) -> None:
-        self.image = cache(image)
+    def __init__(self, frame: Callable[[], Frame], stamp_ns: int = 0, lens: Lens | None = None) -> None:
+        self.frame = cache(frame)
         self.stamp_ns = stamp_ns or time.time_ns()
         self.lens = lens
+
+    def image(self) -> Image:
+        return as_bgr(self.frame())

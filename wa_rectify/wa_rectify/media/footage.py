@@ -18,6 +18,7 @@ from wa_rectify.media.bag import BagTopic, bag_and_topic
 from wa_rectify.media.clip import CLIP_S, Clip
 from wa_rectify.media.still import IMAGE_SUFFIXES, Still, read_image
 from wa_rectify.media.video import Video
+from wa_rectify.yuv import Frame, as_bgr
 
 SAMPLES = 5
 # A longer silence of the whole bag, as when recording was paused, is cut to this.
@@ -79,7 +80,7 @@ class Footage:
         return [0.0 if self._bags else end_s - min(ends_s) for end_s in ends_s]
 
     def first(self) -> list[Image]:
-        return [still.image for still in self._stills] or self._each(lambda: [0.0], next)
+        return [still.image for still in self._stills] or list(map(as_bgr, self._each(lambda: [0.0], next)))
 
     def samples(self) -> list[list[Image]]:
         """For each camera, its images at a few moments spread over the footage."""
@@ -88,7 +89,7 @@ class Footage:
         # The slowest video's own frames are the moments at which the cameras agree best.
         rate = float(min(video.rate for video in self.videos))
         moments = sorted({int(self.duration_s * rate * (i + 0.5) / SAMPLES) / rate for i in range(SAMPLES)})
-        return self._each(lambda: moments, list)
+        return self._each(lambda: moments, lambda frames: list(map(as_bgr, frames)))
 
     def clips(self) -> list[Clip]:
         """From the middle of the footage."""
@@ -98,7 +99,7 @@ class Footage:
         moments = np.arange(start_s, min(start_s + CLIP_S, self.duration_s), step_s).tolist()
         return self._each(lambda: moments, lambda images: Clip(zip(moments, images, strict=False)))
 
-    def frames(self) -> Iterator[Sequence[Image]]:
+    def frames(self) -> Iterator[Sequence[Frame]]:
         """The cameras' images at each tick of `rate`: until one video ends, or for all of the bags."""
         if self._bags:
             return zip(*self._each(self._bag_moments, ahead), strict=True)
@@ -106,7 +107,7 @@ class Footage:
         return zip(*self._each(lambda: (tick / rate for tick in count()), ahead), strict=False)
 
     def _each(
-        self, moments: Callable[[], Iterable[float]], use: Callable[[Iterator[Image]], _Result]
+        self, moments: Callable[[], Iterable[float]], use: Callable[[Iterator[Frame]], _Result]
     ) -> list[_Result]:
         def read(video: Video | BagTopic, lead_s: float) -> _Result:
             return use(video.images_at(seconds + lead_s for seconds in moments()))
@@ -143,4 +144,4 @@ def _open(name: str) -> Still | Video | BagTopic:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     video = Video(path)
-    return video if video.frame_count > 1 else Still(path, video.image(next(video.shots())))
+    return video if video.frame_count > 1 else Still(path, as_bgr(video.image(next(video.shots()))))

@@ -92,7 +92,7 @@ class LiveFootage:
         self._clips = clips = [Clip() for _ in self.names]
 
         def film(camera: int, capture: Capture) -> None:
-            clips[camera].add(capture.stamp_ns / 1e9 + self.offsets_s[camera], capture.image())
+            clips[camera].add(capture.stamp_ns / 1e9 + self.offsets_s[camera], capture.frame())
 
         with self.listening(film):
             while len(moments) < SAMPLES and not self.stopping.wait(_POOL_S / (SAMPLES - 1)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -11,6 +12,7 @@ from wa_rectify.arrays import Image, check_size
 from wa_rectify.errors import InputError
 from wa_rectify.lens import Lens
 from wa_rectify.media.still import decoded
+from wa_rectify.yuv import Frame, Yuv, as_bgr
 
 # Bytes a pixel, and the conversion to BGR. OpenCV names a Bayer pattern from its second row and column.
 ENCODINGS = {
@@ -30,8 +32,30 @@ ENCODINGS = {
 }
 
 
+@dataclass(frozen=True)
+class LocalImage:
+    """Stands in for an `Image` inside one process, where a decoder's frame can pass as it is."""
+
+    header: Any
+    frame: Frame
+
+    @property
+    def width(self) -> int:
+        return self.frame.shape[1]
+
+    @property
+    def height(self) -> int:
+        return self.frame.shape[0]
+
+
 def to_bgr(message: Any, what: str = "The frame") -> Image:
-    """The picture in an `Image`. For bgr8 it is a view of the message's own bytes."""
+    return as_bgr(to_frame(message, what))
+
+
+def to_frame(message: Any, what: str = "The frame") -> Frame:
+    """The picture in an `Image`. BGR, YUV and mono are views of the message's own bytes."""
+    if isinstance(message, LocalImage):
+        return message.frame
     if message.encoding not in ENCODINGS:
         raise InputError(
             f"{what} has the encoding {message.encoding!r}. Set the camera to one of: {', '.join(ENCODINGS)}."
@@ -45,6 +69,11 @@ def to_bgr(message: Any, what: str = "The frame") -> Image:
             f"{width}×{height} {message.encoding} image. Check the camera's driver."
         )
     pixels: Image = np.ndarray((height, width, channels), np.uint8, message.data, 0, (step, channels, 1))
+    if channels == 2:
+        luma = int(conversion == cv2.COLOR_YUV2BGR_UYVY)
+        return Yuv(pixels[..., luma], (pixels[:, ::2, 1 - luma], pixels[:, 1::2, 1 - luma]))
+    if conversion == cv2.COLOR_GRAY2BGR:
+        return Yuv(pixels[..., 0], is_full_range=True)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 

@@ -12,12 +12,13 @@ from multiprocessing.connection import Connection, Pipe
 
 import numpy as np
 
-from wa_rectify.arrays import Array, Image
+from wa_rectify.arrays import Array
 from wa_rectify.media.address import Url
 from wa_rectify.media.colour import black_planes, to_planes
 from wa_rectify.media.pacer import Pacer
 from wa_rectify.media.settings import Encoding, Recording
 from wa_rectify.status import Status
+from wa_rectify.yuv import Frame
 
 _RETRY_S = 0.5
 # With our own import path, and not the current folder.
@@ -62,8 +63,8 @@ class Outlet:
         else:
             self._on.clear()
 
-    def offer(self, image: Image) -> None:
-        """The image may be drawn over once this returns."""
+    def offer(self, image: Frame) -> None:
+        """An image may be drawn over once this returns. A `Yuv.for_encoder` is kept."""
         if self.is_on:
             self._pacer.offer(to_planes(image))
 

@@ -125,4 +125,7 @@ def _played(footage: Footage, is_wanted: Callable[[], bool]) -> Iterator[list[Ca
         due_s = max(due_s + period_s, time.monotonic())
         time.sleep(max(0, due_s - time.monotonic()))
         now_ns = time.time_ns()
-        yield [Capture(image.view, now_ns, lens) for image, lens in zip(images, footage.lenses, strict=True)]
+        yield [
+            Capture(repeat(image).__next__, now_ns, lens)
+            for image, lens in zip(images, footage.lenses, strict=True)
+        ]

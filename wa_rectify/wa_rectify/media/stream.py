@@ -19,7 +19,7 @@ from wa_rectify.arrays import check_size
 from wa_rectify.errors import InputError
 from wa_rectify.media.address import Url
 from wa_rectify.media.capture import Capture
-from wa_rectify.media.colour import to_image
+from wa_rectify.media.colour import to_frame
 from wa_rectify.media.link import PATIENCE_S, explained, secure_options
 from wa_rectify.media.video import ANY_TITLE
 
@@ -93,7 +93,7 @@ def _captures(container: InputContainer, name: str) -> Iterator[Capture]:
                     check_size(frame.width, frame.height, name)
                     if is_newest or time.time_ns() - given_ns > _LATE_NS:
                         given_ns = time.time_ns()
-                        yield Capture(partial(to_image, frame), at_ns)
+                        yield Capture(partial(to_frame, frame), at_ns)
 
 
 def _arrivals(container: InputContainer) -> Generator[tuple[Arrival, bool], None, None]:

@@ -14,9 +14,10 @@ import cv2
 import numpy as np
 from av.container import InputContainer
 
-from wa_rectify.arrays import Image, check_size
+from wa_rectify.arrays import check_size
 from wa_rectify.errors import InputError
-from wa_rectify.media.colour import to_image
+from wa_rectify.media.colour import to_frame
+from wa_rectify.yuv import Frame, as_bgr
 
 # Before version 19, PyAV refuses a file whose title is not UTF-8, unless it is told not to.
 ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -59,7 +60,7 @@ class Video:
     def __str__(self) -> str:
         return str(self.path)
 
-    def images_at(self, moments: Iterable[float]) -> Iterator[Image]:
+    def images_at(self, moments: Iterable[float]) -> Iterator[Frame]:
         """The frame nearest to each of the rising `moments`, for as long as the video lasts."""
         shots: Iterator[Shot] = iter(())
         current = upcoming = image = None
@@ -90,12 +91,12 @@ class Video:
             back_s = 2 * back_s + 1
         yield from self._decoded(0.0)
 
-    def image(self, shot: Shot) -> Image:
+    def image(self, shot: Shot) -> Frame:
         """Upright, as a player would show it."""
         if (shot.frame.width, shot.frame.height) != self._stored_size:
             raise InputError(f"{self.path} changes size at {shot.seconds:.1f} s. Cut it in two there.")
-        image = to_image(shot.frame)
-        return image if self._turn is None else cv2.rotate(image, self._turn)
+        image = to_frame(shot.frame)
+        return image if self._turn is None else cv2.rotate(as_bgr(image), self._turn)
 
     def _decoded(self, from_s: float) -> Iterator[Shot]:
         with self._opened() as (container, stream):

@@ -12,9 +12,8 @@ from sensor_msgs.msg import Image as ImageMessage
 
 from wa_rectify.errors import InputError
 from wa_rectify.lens import Lens
-from wa_rectify.media.messages import decompressed, stamp_ns, to_lens
+from wa_rectify.media.messages import LocalImage, decompressed, stamp_ns, to_lens
 from wa_rectify.ros.feed import Feed
-from wa_rectify.ros.images import to_message
 from wa_rectify.ros.node import LiveNode
 
 _PATIENCE_S = 2.0
@@ -72,7 +71,7 @@ class CameraFeed:
         except InputError as error:
             self._fault = str(error)
         else:
-            self.images.deliver(to_message(image, message.header))
+            self.images.deliver(LocalImage(message.header, image))
 
     def _count(self, message: ImageMessage) -> None:
         self._stamps_ns.append(stamp_ns(message))

@@ -15,6 +15,7 @@ from wa_rectify.offsets import Offsets
 from wa_rectify.ros.node import LiveNode
 from wa_rectify.ros.settings import Refresh
 from wa_rectify.settings import Estimation
+from wa_rectify.yuv import Frame, as_bgr
 
 # Pooling also gives a driver's calibration, or a rig's, time to arrive.
 _BETWEEN_FRAMES_S = 0.3
@@ -37,19 +38,19 @@ class Estimator:
         self._offsets: Offsets | None = None
         self._worker = node.start_worker("lens", self._work)
 
-    def lens(self, image: Image) -> Lens | None:
+    def lens(self, image: Frame) -> Lens | None:
         """None until enough frames have been seen."""
         if self._lens is None and time.monotonic() >= self._pool_due_s:
-            self._pool = [*(each for each in self._pool if each.shape == image.shape), image]
+            self._pool = [*(each for each in self._pool if each.shape == image.shape), as_bgr(image)]
             is_full = len(self._pool) == MAX_FRAMES
             self._pool_due_s = math.inf if is_full else time.monotonic() + _BETWEEN_FRAMES_S
             self._worker.wake()
         return self._lens
 
-    def refreshed(self, lens: Lens, image: Image) -> Lens:
+    def refreshed(self, lens: Lens, image: Frame) -> Lens:
         """`lens` with the latest free-form warp, if that is to be refreshed."""
         if self._refresh_s and time.monotonic() >= self._refresh_due_s:
-            self._newest, self._refresh_due_s = image, time.monotonic() + self._refresh_s
+            self._newest, self._refresh_due_s = as_bgr(image), time.monotonic() + self._refresh_s
             self._worker.wake()
         return replace(lens, offsets=self._offsets) if self._offsets else lens
 

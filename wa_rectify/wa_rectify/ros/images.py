@@ -9,7 +9,7 @@ from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 
 from wa_rectify.arrays import Image
-from wa_rectify.media.messages import to_bgr
+from wa_rectify.media.messages import LocalImage, to_bgr
 from wa_rectify.media.still import to_jpeg
 from wa_rectify.ros.feed import QUEUE_DEPTH, Feed
 from wa_rectify.ros.node import LiveNode
@@ -51,8 +51,10 @@ class ImagePublisher:
             local.is_local = True
 
     def has_listeners(self) -> bool:
-        remote = self._raw.get_subscription_count() + self._compressed.get_subscription_count()
-        return remote > 0 or bool(self._local and self._local.is_wanted())
+        return self.has_subscribers() or bool(self._local and self._local.is_wanted())
+
+    def has_subscribers(self) -> bool:
+        return self._raw.get_subscription_count() + self._compressed.get_subscription_count() > 0
 
     def canvas(self, size: tuple[int, int]) -> Image:
         if (self._message.width, self._message.height) != size:
@@ -63,11 +65,12 @@ class ImagePublisher:
         self._message.header = header
         self.publish(self._message)
 
-    def publish(self, message: ImageMessage) -> None:
+    def publish(self, message: ImageMessage | LocalImage) -> None:
         if self._local:
             self._local.deliver(message)
         if self._raw.get_subscription_count():
-            self._raw.publish(message)
+            is_whole = isinstance(message, ImageMessage)
+            self._raw.publish(message if is_whole else to_message(to_bgr(message), message.header))
         if self._compressed.get_subscription_count():
             self._uncompressed = to_bgr(message).copy(), message.header
             self._compressor.wake()

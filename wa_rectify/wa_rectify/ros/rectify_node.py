@@ -8,8 +8,7 @@ from sensor_msgs.msg import CameraInfo
 from wa_interfaces.msg import Lens as LensMessage
 
 from wa_rectify import Correction, Lens, Rectifier, corrected_lens
-from wa_rectify.arrays import Image
-from wa_rectify.media.messages import to_bgr
+from wa_rectify.media.messages import to_frame
 from wa_rectify.ros.camera_feed import CameraFeed
 from wa_rectify.ros.estimator import Estimator
 from wa_rectify.ros.feed import QUEUE_DEPTH, Feed
@@ -17,6 +16,7 @@ from wa_rectify.ros.images import ImagePublisher
 from wa_rectify.ros.lenses import from_lens_message, to_camera_info
 from wa_rectify.ros.node import LiveNode, run
 from wa_rectify.ros.settings import WhichCamera
+from wa_rectify.yuv import Frame
 
 
 class RectifyNode(LiveNode):
@@ -59,7 +59,7 @@ class RectifyNode(LiveNode):
             return
         self._corrected_last = message
         what = f"The frame on {self._raw.images.name}"
-        image = to_bgr(message, what)
+        image = to_frame(message, what)
         lens, origin = self._best_lens(image)
         if lens is None:
             return
@@ -79,7 +79,7 @@ class RectifyNode(LiveNode):
             self._images_out.publish_canvas(message.header)
         self.health.ok("correction", f"Correcting {self._raw.images.name} with {origin}.")
 
-    def _best_lens(self, image: Image) -> tuple[Lens | None, str]:
+    def _best_lens(self, image: Frame) -> tuple[Lens | None, str]:
         if self._rig_lens:
             return self._rig_lens, "the rig's lens"
         if lens := self._raw.lens():

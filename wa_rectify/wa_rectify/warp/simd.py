@@ -91,7 +91,10 @@ _define(operator.rshift, _lanewise(None, ir.IRBuilder.lshr))
 
 multiply_high = _lanewise(None, _high_half)
 # Both turn a NaN in their first operand into the bound, and take integers as unsigned.
-at_least = _lanewise(lambda build, a, b: build.select(build.fcmp_ordered(">", a, b), a, b), None)
+at_least = _lanewise(
+    lambda build, a, b: build.select(build.fcmp_ordered(">", a, b), a, b),
+    lambda build, a, b: build.select(build.icmp_unsigned(">", a, b), a, b),
+)
 at_most = _lanewise(
     lambda build, a, b: build.select(build.fcmp_ordered("<", a, b), a, b),
     lambda build, a, b: build.select(build.icmp_unsigned("<", a, b), a, b),
@@ -198,26 +201,27 @@ def store(_: Any, address: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def store_pixels(_: Any, address: Any, pixels: Any, count: Any) -> Any:
-    """Write the low three bytes of each of the first `count` 32-bit lanes, back to back."""
+def store_bytes(_: Any, address: Any, vector: Any, count: Any, kept: Any, period: Any) -> Any:
+    """Of each `period` bytes write the first `kept`, back to back, `count` times. Those two are constants."""
+    if not (isinstance(kept, types.IntegerLiteral) and isinstance(period, types.IntegerLiteral)):
+        return None
+    order = [i for i in range(4 * LANES) if i % period.literal_value < kept.literal_value]
 
     def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        address, pixels, count = values
-        padded = builder.bitcast(pixels, ir.VectorType(cgutils.int8_t, 4 * LANES))
-        packed = builder.shuffle_vector(padded, padded, _indices([i for i in range(4 * LANES) if i % 4 < 3]))
+        address, vector, count = values[:3]
+        padded = builder.bitcast(vector, ir.VectorType(cgutils.int8_t, 4 * LANES))
+        packed = builder.shuffle_vector(padded, padded, _indices(order))
         target = builder.inttoptr(address, packed.type.as_pointer())
-        with builder.if_else(builder.icmp_signed("==", count, count.type(LANES)), likely=True) as (
-            whole,
-            part,
-        ):
+        is_whole = builder.icmp_signed("==", count, count.type(4 * LANES // period.literal_value))
+        with builder.if_else(is_whole, likely=True) as (whole, part):
             with whole:
                 builder.store(packed, target, align=1)
             with part:
                 spill = cgutils.alloca_once(builder, packed.type)
                 builder.store(packed, spill)
-                cgutils.raw_memcpy(builder, target, spill, count, 3)
+                cgutils.raw_memcpy(builder, target, spill, count, kept.literal_value)
 
-    return types.void(address, pixels, count), generate
+    return types.void(address, vector, count, kept, period), generate
 
 
 @intrinsic

@@ -8,7 +8,7 @@ and leaves the memory bus to the pictures.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from wa_rectify.warp.simd import LANES
 
 CELL = LANES
 NODE_STEP = CELL // 2
-X, Y, WEIGHT, REACH = range(4)
+X, Y, REACH = range(3)
 BLENDED = 1 << 30
 """Marks a cell that has several cameras, or the edge of one. The lower bits say which cameras."""
 
@@ -40,31 +40,46 @@ class Layer:
     reach: Array
     """Negative where the frame holds nothing of use, such as beyond a lens model's limit."""
 
+    @property
+    def margin(self) -> Array:
+        return np.minimum(frame_margin(self.source, *self.frame_size), self.reach)
+
 
 @dataclass(frozen=True)
 class Table:
     size: tuple[int, int]
     frame_sizes: tuple[tuple[int, int], ...]
     nodes: Array
-    """float32 (cameras, rows, columns, 4): X, Y, WEIGHT and REACH."""
+    """float32 (cameras, rows, columns, 3): X, Y and REACH."""
+    weights: Array
+    """float32 (cameras, rows, columns)."""
     cells: Array
     """int32 (rows, columns): a camera's number, or BLENDED with one bit for each camera."""
+    touches: Array
+    """For each camera and cell, whether the frame shows some of it."""
+    fills: Array
+    """Whether it shows all of it."""
 
     @classmethod
     def build(cls, size: tuple[int, int], layers: Sequence[Layer]) -> Table:
-        nodes = np.stack(
-            [np.dstack([each.source, each.weight, each.reach]).astype(np.float32) for each in layers]
-        )
-        margin = np.stack(
-            [np.minimum(frame_margin(each.source, *each.frame_size), each.reach) for each in layers]
-        )
+        nodes = np.stack([np.dstack([each.source, each.reach]).astype(np.float32) for each in layers])
+        margin = np.stack([each.margin for each in layers])
         least, most = _in_cells(margin, np.minimum), _in_cells(margin, np.maximum)
         # A frame's corner can poke into a cell between its nodes, but no further than they differ.
-        used = (_in_cells(nodes[..., WEIGHT], np.maximum) > 0) & (most + (most - least) >= 0)
-        bits = np.tensordot(1 << np.arange(len(layers)), used, 1)
-        alone = (used.sum(axis=0) == 1) & (used & (least >= 0)).any(axis=0)
-        cells = np.where(alone, used.argmax(axis=0), BLENDED | bits).astype(np.int32)
-        return cls(size, tuple(each.frame_size for each in layers), nodes, cells)
+        touches, fills = most + (most - least) >= 0, least >= 0
+        weights = np.array([each.weight for each in layers], np.float32)
+        sizes = tuple(each.frame_size for each in layers)
+        return cls(size, sizes, nodes, weights, _cells(weights, touches, fills), touches, fills)
+
+    def with_weights(self, weights: Array) -> Table:
+        return replace(self, weights=weights, cells=_cells(weights, self.touches, self.fills))
+
+
+def _cells(weights: Array, touches: Array, fills: Array) -> Array:
+    used = _in_cells(weights > 0, np.logical_or) & touches
+    bits = sum(each.astype(np.int32) << camera for camera, each in enumerate(used))
+    alone = (bits & (bits - 1) == 0) & (used & fills).any(axis=0)
+    return np.where(alone, used.argmax(axis=0), BLENDED | bits).astype(np.int32)
 
 
 def _in_cells(values: Array, extreme: np.ufunc) -> Array:

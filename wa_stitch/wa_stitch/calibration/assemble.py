@@ -17,7 +17,6 @@ from wa_stitch.calibration.quality import in_frames
 from wa_stitch.calibration.tracking import Overlap
 from wa_stitch.calibration.verify import is_real
 from wa_stitch.camera import Camera
-from wa_stitch.exposure import exposure_gains
 
 
 def make_cameras(
@@ -57,8 +56,3 @@ def with_alignment(
         for each, lens in zip(evidence, geometry.lenses, strict=True)
     ]
     return aligned(cameras, matches, lines)
-
-
-def with_gains(cameras: Sequence[Camera], evidence: Sequence[Evidence]) -> list[Camera]:
-    gains = exposure_gains(cameras, [each.pictures.colours[-1] for each in evidence])
-    return [replace(camera, gain=tuple(gain)) for camera, gain in zip(cameras, gains.tolist(), strict=True)]

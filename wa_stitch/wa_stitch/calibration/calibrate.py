@@ -10,7 +10,7 @@ from wa_rectify.arrays import Array
 from wa_rectify.fit.pictures import Frames
 from wa_rectify.lens import Lens
 from wa_rectify.settings import validated
-from wa_stitch.calibration.assemble import at_distance, make_cameras, with_alignment, with_gains
+from wa_stitch.calibration.assemble import at_distance, make_cameras, with_alignment
 from wa_stitch.calibration.continuity import in_frame_of, kept_canvas
 from wa_stitch.calibration.evidence import Evidence, gather
 from wa_stitch.calibration.features import Matcher
@@ -19,6 +19,7 @@ from wa_stitch.calibration.quality import Seam, measure_seams, require_fit, weak
 from wa_stitch.calibration.refine import refine
 from wa_stitch.calibration.search import first_guess
 from wa_stitch.calibration.verify import require_turned
+from wa_stitch.exposure import with_exposure
 from wa_stitch.framing import frame_view
 from wa_stitch.hints import Hints
 from wa_stitch.method import Method
@@ -77,7 +78,7 @@ def examine(
         found = with_alignment(found, evidence, geometry, overlaps)
     seams = measure_seams(evidence, found, overlaps)
     require_fit(evidence, geometry, seams, drawn=wanted.align and not told.distance_m)
-    found = with_gains(found, evidence)
+    found = with_exposure(found, [each.pictures.colours[-1] for each in evidence])
     canvas = kept_canvas(previous, found) if previous else frame_view(found, wanted)
     error_px = max((seam.error_px for seam in seams if len(seam.errors_px)), default=None)
     rig = Rig(tuple(found), canvas, error_px, tuple(weaknesses(evidence, found, canvas, seams)))

@@ -6,14 +6,15 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from wa_rectify.arrays import Image
 from wa_rectify.commands.terminal import say
 from wa_rectify.errors import InputError, WaError
 from wa_rectify.media.capture import Capture
 from wa_rectify.media.live_footage import LiveFootage
 from wa_rectify.media.outlet import Outlet
 from wa_rectify.status import Status
+from wa_rectify.yuv import Frame, Yuv, as_bgr
 from wa_stitch import Rig, Stitcher, View
+from wa_stitch.blend.settings import Blending
 from wa_stitch.calibration.calibrate import Calibration
 from wa_stitch.console.desk import Desk
 from wa_stitch.report import report
@@ -30,10 +31,11 @@ class Station:
         footage: LiveFootage,
         store: RigStore,
         view: View,
+        blending: Blending,
         calibrate: Calibrate,
         outlets: Mapping[str, Outlet],
     ) -> None:
-        self._footage, self._store, self._view = footage, store, view
+        self._footage, self._store, self._view, self._blending = footage, store, view, blending
         self._calibrate, self._outlets = calibrate, outlets
         self._one_at_a_time = threading.Lock()
         self._stitcher: Stitcher | None = None
@@ -54,16 +56,16 @@ class Station:
     def show(self, camera: int, capture: Capture) -> None:
         self.desk.cameras[camera].offer(capture.image, time.time_ns() - capture.stamp_ns)
 
-    def draw(self, images: Sequence[Image | None], stamp_ns: int) -> Image | None:
-        if self._stitcher is None:
+    def draw(self, images: Sequence[Frame | None], stamp_ns: int) -> Frame | None:
+        if (stitcher := self._stitcher) is None:
             return None
         try:
-            panorama = self._stitcher(images)
+            panorama = stitcher(images, Yuv.for_encoder(*stitcher.rig.canvas.size))
         except InputError as error:
             self._notes["panorama"] = Status("error", str(error))
             return None
         self._notes.pop("panorama", None)
-        self.desk.panorama.offer(lambda: panorama, time.time_ns() - stamp_ns)
+        self.desk.panorama.offer(lambda: as_bgr(panorama), time.time_ns() - stamp_ns)
         return panorama
 
     def calibrate(self) -> Status:
@@ -107,7 +109,7 @@ class Station:
                 return
 
     def _use(self, rig: Rig, message: str) -> Status:
-        self._stitcher = Stitcher(rig)
+        self._stitcher = Stitcher(rig, **dict(self._blending))
         return self._note(Status("ok", message))
 
     def _note(self, status: Status) -> Status:

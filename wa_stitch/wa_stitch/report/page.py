@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import math
 from collections.abc import Mapping
 from html import escape
 
@@ -75,6 +76,7 @@ def _camera(camera: Camera, evidence: Evidence) -> str:
         "Principal point": f"{lens.cx:.1f}, {lens.cy:.1f}",
         "Yaw, pitch, roll": "{:.1f}°, {:.1f}°, {:.1f}°".format(*angles_deg(camera.rig_from_camera)),
         "Gain (blue, green, red)": "{:.2f}, {:.2f}, {:.2f}".format(*camera.gain),
+        "Vignetting": f"{1 - math.exp(-camera.vignetting):.0%} darker in the corners",
         "Aligned locally": "yes" if camera.alignment else "no",
     }
     picture = _image(figures.lines(camera, evidence), camera.name)

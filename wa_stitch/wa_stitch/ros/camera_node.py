@@ -11,11 +11,12 @@ from std_msgs.msg import Header
 
 from wa_rectify import InputError
 from wa_rectify.media.capture import Capture
+from wa_rectify.media.messages import LocalImage
 from wa_rectify.media.settings import Reception
 from wa_rectify.media.sources import open_sources
 from wa_rectify.ros.camera_feed import CameraFeed
 from wa_rectify.ros.feed import QUEUE_DEPTH
-from wa_rectify.ros.images import ImagePublisher, to_message
+from wa_rectify.ros.images import ImagePublisher
 from wa_rectify.ros.lenses import to_camera_info
 from wa_rectify.ros.node import LiveNode, run
 from wa_stitch.ros.demo_source import demo_sources
@@ -61,7 +62,7 @@ class CameraNode(LiveNode):
                 self._infos[camera] = self.create_publisher(CameraInfo, f"{name}/camera_info", QUEUE_DEPTH)
             self._infos[camera].publish(to_camera_info(capture.lens, header))
         if self._images[camera].has_listeners():
-            self._images[camera].publish(to_message(capture.image(), header))
+            self._images[camera].publish(LocalImage(header, capture.frame()))
 
     def _report(self) -> None:
         for source in self._sources:

@@ -13,7 +13,7 @@ from sensor_msgs.msg import Image as ImageMessage
 from wa_rectify import InputError
 from wa_rectify.fit.pictures import MAX_FRAMES
 from wa_rectify.media.clip import Clip
-from wa_rectify.media.messages import stamp_ns, to_bgr
+from wa_rectify.media.messages import stamp_ns, to_frame
 from wa_rectify.ros.camera_feed import CameraFeed
 from wa_stitch.ros.frame_sets import FrameSets
 from wa_stitch.ros.settings import StitchSettings
@@ -65,7 +65,7 @@ class Collector:
         # The calibration itself reports a frame that cannot be used.
         with suppress(InputError):
             if self.is_collecting:
-                self.clips[camera].add(stamp_ns(message) / 1e9 + self._offsets_s[camera], to_bgr(message))
+                self.clips[camera].add(stamp_ns(message) / 1e9 + self._offsets_s[camera], to_frame(message))
 
 
 def _fits(moments: list[list[ImageMessage]], new: list[ImageMessage]) -> bool:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from sensor_msgs.msg import Image as ImageMessage
 
 from wa_rectify import InputError, Lens
-from wa_rectify.arrays import Image
-from wa_rectify.media.messages import to_bgr
+from wa_rectify.media.messages import to_frame
 from wa_rectify.ros.camera_feed import CameraFeed
+from wa_rectify.yuv import Frame
 from wa_stitch import Rig
 
 
@@ -18,7 +18,7 @@ from wa_stitch import Rig
 class Frames:
     """In the rig's order."""
 
-    images: list[Image | None]
+    images: list[Frame | None]
     lenses: list[Lens]
     faults: list[str]
     undescribed: list[str]
@@ -37,7 +37,7 @@ class Frames:
                 continue
             what, size = f"The frame on {feed.images.name}", (message.width, message.height)
             try:
-                image = to_bgr(message, what)
+                image = to_frame(message, what)
                 lens = camera.lens.for_frame(*size, what) if are_raw else feed.lens()
             except InputError as error:
                 frames.faults.append(str(error))

@@ -16,6 +16,7 @@ from wa_rectify.files import read_yaml
 from wa_rectify.media.address import CAMERA_SCHEMES, SERVER_SCHEMES, Url, filled, is_url, shown
 from wa_rectify.media.settings import Encoding, Reception, Recording
 from wa_rectify.settings import Settings, validated
+from wa_stitch.blend.settings import Blending
 from wa_stitch.console.settings import ConsoleSettings
 from wa_stitch.method import Method
 from wa_stitch.ros.settings import DEMO, StitchSettings, Streaming
@@ -57,7 +58,7 @@ class LaunchSettings(Settings):
     )
 
 
-_MODELS = Method, View, Reception, Streaming, Encoding, Recording, ConsoleSettings
+_MODELS = Method, View, Blending, Reception, Streaming, Encoding, Recording, ConsoleSettings
 
 
 @dataclass(frozen=True)

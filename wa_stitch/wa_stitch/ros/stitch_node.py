@@ -9,11 +9,13 @@ from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 
 from wa_rectify import Lens
-from wa_rectify.media.messages import stamp_ns
+from wa_rectify.media.messages import LocalImage, stamp_ns
 from wa_rectify.ros.camera_feed import CameraFeed
 from wa_rectify.ros.images import ImagePublisher
 from wa_rectify.ros.node import LiveNode, run
+from wa_rectify.yuv import Yuv
 from wa_stitch import Rig, Stitcher
+from wa_stitch.blend.settings import Blending
 from wa_stitch.ros.announcer import Announcer
 from wa_stitch.ros.calibrator import Calibrator
 from wa_stitch.ros.frame_sets import FrameSets
@@ -28,7 +30,7 @@ class StitchNode(LiveNode):
     def __init__(self, name: str = "stitch", *, composed: bool = False, **parameters: Any) -> None:
         super().__init__(name, **parameters)
         self._settings = settings = self.declare(StitchSettings)
-        self._is_composed = composed
+        self._is_composed, self._blending = composed, self.declare(Blending)
         self._rig: Rig | None = None
         self._stitcher: tuple[Rig, list[Lens], Stitcher] | None = None
         self._watch: tuple[Rig, list[Lens], Watch] | None = None
@@ -82,8 +84,15 @@ class StitchNode(LiveNode):
                 "panorama", f"Waiting for {frames.undescribed[0]} to describe the image beside it."
             )
             return
-        self._stitcher_for(rig, frames.lenses)(frames.images, out=self._panorama_out.canvas(rig.canvas.size))
-        self._panorama_out.publish_canvas(self._header(filter(None, messages)))
+        stitcher, header = self._stitcher_for(rig, frames.lenses), self._header(filter(None, messages))
+        if self._panorama_out.has_subscribers():
+            stitcher(frames.images, self._panorama_out.canvas(rig.canvas.size))
+            self._panorama_out.publish_canvas(header)
+        else:
+            # What listens in this process is an encoder, or the console.
+            self._panorama_out.publish(
+                LocalImage(header, stitcher(frames.images, Yuv.for_encoder(*rig.canvas.size)))
+            )
         if frames.faults:
             self.health.error("panorama", " ".join(frames.faults))
         else:
@@ -91,7 +100,7 @@ class StitchNode(LiveNode):
 
     def _stitcher_for(self, rig: Rig, lenses: list[Lens]) -> Stitcher:
         if self._stitcher is None or self._stitcher[:2] != (rig, lenses):
-            self._stitcher = rig, lenses, Stitcher(rig, device=self._settings.device, lenses=lenses)
+            self._stitcher = rig, lenses, Stitcher(rig, self._settings.device, lenses, **dict(self._blending))
         return self._stitcher[2]
 
     def _look_at_seams(self) -> None:

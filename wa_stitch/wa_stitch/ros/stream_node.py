@@ -8,7 +8,7 @@ from typing import Any
 from sensor_msgs.msg import Image as ImageMessage
 from std_srvs.srv import Trigger
 
-from wa_rectify.media.messages import to_bgr
+from wa_rectify.media.messages import to_frame
 from wa_rectify.media.outlet import Outlet
 from wa_rectify.media.settings import Encoding, Recording
 from wa_rectify.ros.camera_feed import CameraFeed
@@ -43,7 +43,7 @@ class StreamNode(LiveNode):
 
     def _offer(self, message: ImageMessage) -> None:
         for outlet in self._outlets.values():
-            outlet.offer(to_bgr(message, "The panorama"))
+            outlet.offer(to_frame(message, "The panorama"))
 
     def _switch(self, job: str, on: bool, _request: Any, _response: Any) -> Trigger.Response:
         if job not in self._outlets:

@@ -1,0 +1,65 @@
+"""The same work in OpenCV calls, with every advantage.
+
+It has fixed-point maps made beforehand, one remap for just the columns that a camera shows, buffers that are
+reused, one grey gain on all cameras but the first, a fixed seam, and a blend of only the columns near it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from wa_rectify import Rectifier
+from wa_rectify.arrays import Array, Image, grid_points
+from wa_stitch import Rig
+
+_BAND = 64
+
+
+def maps_of(rig: Rig) -> list[Array]:
+    """For each camera, where it shows each pixel of the panorama, or −9."""
+    width, height = rig.canvas.size
+    pixels = grid_points(range(width), range(height))
+    places = (rig.to_camera(camera, pixels) for camera in range(len(rig.cameras)))
+    return [np.nan_to_num(each, nan=-9).reshape(height, width, 2).astype(np.float32) for each in places]
+
+
+def rectifying_maps(rectifier: Rectifier) -> tuple[Array, Array]:
+    width, height = rectifier.corrected.size
+    places = rectifier.lens.project(rectifier.corrected.rays(grid_points(range(width), range(height))))
+    return fixed_point(places.reshape(height, width, 2))
+
+
+def fixed_point(places: Array) -> tuple[Array, Array]:
+    return cv2.convertMaps(np.nan_to_num(places, nan=-9).astype(np.float32), None, cv2.CV_16SC2)
+
+
+class OpenCvStitcher:
+    """For cameras that stand side by side. The join of a ring's two ends is not blended."""
+
+    def __init__(self, rig: Rig) -> None:
+        width, height = rig.canvas.size
+        axes = np.array([camera.rig_from_camera[:, 2] for camera in rig.cameras])
+        owners = (rig.canvas.rays(grid_points(range(width), [height / 2])) @ axes.T).argmax(axis=1)
+        seams = [x for x in np.flatnonzero(np.diff(owners)).tolist() if _BAND < x < width - _BAND]
+        starts, stops = [0, *(x - _BAND // 2 for x in seams)], [*(x + _BAND // 2 for x in seams), width]
+        self._parts = []
+        for start, stop in zip(starts, stops, strict=True):
+            camera = int(owners[(start + stop) // 2])
+            places = rig.to_camera(camera, grid_points(range(start, stop), range(height)))
+            gain = rig.cameras[camera].gain[1] / rig.cameras[owners[_BAND]].gain[1]
+            self._parts.append((camera, start, stop, fixed_point(places.reshape(height, -1, 2)), gain))
+        ramp = np.tile(np.linspace(0, 1, _BAND, dtype=np.float32), (height, 1))
+        self._weights = 1 - ramp, ramp
+
+    def __call__(self, frames: Sequence[Image], out: Image) -> None:
+        for camera, start, stop, maps, gain in self._parts:
+            part = out[:, start:stop]
+            band = part[:, :_BAND]
+            before = band.copy()
+            cv2.remap(frames[camera], *maps, cv2.INTER_LINEAR, part)
+            if start:
+                cv2.convertScaleAbs(part, part, gain)
+                band[:] = cv2.blendLinear(before, band, *self._weights)

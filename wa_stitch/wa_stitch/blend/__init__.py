@@ -1,0 +1,1 @@
+"""What follows the scene while the panorama is drawn: brightness, colour, and the seams."""
