@@ -19,9 +19,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import cv2
@@ -63,26 +62,33 @@ def publish_cameras(pictures: list[Image], rate_hz: float) -> None:
     node.destroy_node()
 
 
-@contextmanager
-def launched(arguments: dict[str, str], with_ros2: bool) -> Iterator[list[psutil.Popen]]:
-    start = partial(psutil.Popen, stdout=subprocess.DEVNULL)
+def launched(
+    arguments: dict[str, str], with_ros2: bool, cameras: Sequence[str] = CAMERAS
+) -> AbstractContextManager[list[psutil.Popen]]:
     if with_ros2:
         words = [f"{name}:={value}" for name, value in arguments.items()]
-        processes = [
-            start(["ros2", "launch", "--noninteractive", "wa_stitch", "dual_camera.launch.py", *words])
-        ]
-    else:
-        processes = [
-            start(
-                [
-                    f"{get_package_prefix(p.package)}/lib/{p.package}/{p.executable}",
-                    "--ros-args",
-                    *p.ros_arguments,
-                ],
-                env=os.environ | p.additional_env,
-            )
-            for p in plan(CAMERAS, arguments)
-        ]
+        return started(
+            [(["ros2", "launch", "--noninteractive", "wa_stitch", "dual_camera.launch.py", *words], {})]
+        )
+    return started(
+        (
+            [
+                f"{get_package_prefix(p.package)}/lib/{p.package}/{p.executable}",
+                "--ros-args",
+                *p.ros_arguments,
+            ],
+            p.additional_env,
+        )
+        for p in plan(cameras, arguments)
+    )
+
+
+@contextmanager
+def started(commands: Iterable[tuple[list[str], dict[str, str]]]) -> Iterator[list[psutil.Popen]]:
+    """Each command comes with what to add to its environment."""
+    processes = [
+        psutil.Popen(line, stdout=subprocess.DEVNULL, env=os.environ | own) for line, own in commands
+    ]
     try:
         yield processes
     finally:

@@ -1,7 +1,7 @@
 """Two videos to one, beside the same job in OpenCV calls, and beside decoding and encoding alone.
 
 All three use the same x264 settings through PyAV, as OpenCV wheels cannot write H.264. The OpenCV job
-has the tuned stitcher of stitch_speed.py. Decoding and encoding alone converts and stitches nothing:
+has the tuned stitcher of by_opencv.py. Decoding and encoding alone converts and stitches nothing:
 it encodes panoramas that were made beforehand, while other threads decode.
 """
 
@@ -21,7 +21,8 @@ import av
 import cv2
 import numpy as np
 
-from stitch_speed import OpenCvStitcher, median_ms
+from api_speed import median_ms
+from by_opencv import OpenCvStitcher
 from wa_rectify.arrays import Image
 from wa_rectify.commands.live import Outputs
 from wa_rectify.media.colour import to_planes
@@ -68,19 +69,17 @@ def compare(videos: list[str], output: Path, turns: int) -> None:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument(
-        "videos", nargs="*", help="left and right, short enough to fit in memory (default: the demo)"
-    )
-    parser.add_argument("--turns", type=int, default=3)
-    options = parser.parse_args()
+def main(given: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        videos, demo = options.videos or [f"{folder}/left.mp4", f"{folder}/right.mp4"], DemoRig()
-        for camera, video in enumerate(() if options.videos else videos):
+        videos, demo = given or [f"{folder}/left.mp4", f"{folder}/right.mp4"], DemoRig()
+        for camera, video in enumerate(() if given else videos):
             write_video(Path(video), (demo.frame(camera, i / 30) for i in range(300)), Fraction(30))
-        compare(videos, Path(folder, "out.mp4"), options.turns)
+        compare(videos, Path(folder, "out.mp4"), 3)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument(
+        "videos", nargs="*", help="left and right, which must fit in memory (default: the demo)"
+    )
+    main(parser.parse_args().videos)
