@@ -91,7 +91,7 @@ def spoilt_frames(size: tuple[int, int]) -> tuple[int, int]:
 
 
 def by_opencv(rig: Rig, frames: Sequence[Image]) -> Image:
-    """cv2.Stitcher's own steps on our geometry: block gains, a graph cut at 0.1 megapixels, and multi-band."""
+    """cv2.Stitcher's steps on our geometry: block gains, a graph cut at 0.1 megapixels, and multi-band."""
     maps, corners = maps_of(rig), [(0, 0)] * len(frames)
     views = [
         cv2.remap(f, m, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)

@@ -227,7 +227,7 @@ def test_rectify_estimates_a_lens_that_can_be_used_again(tmp_path):
         ("run left.png right.mp4 -o out.mp4", "Give a video for every camera"),
         ("run left.png right.png -o out.mp4", "such as out.jpg"),
         ("run rtps://admin:secret@127.0.0.1/a right.mp4 -o out.mp4", "must begin with one of rtsp://"),
-        ("run left.mp4 right.mp4 -o rtmp://127.0.0.1/secret", "rtmp:// addresses"),
+        ("run left.mp4 right.mp4 -o rmtp://127.0.0.1/secret", "must begin with one of rtmp://"),
         # With a blank view, the error shows that the output was checked before calibrating.
         ("run left.png blank.png -o out.gif", "End its name with .jpg"),
         ("run left.png blank.png -o link.png", "also an input"),

@@ -51,4 +51,6 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     names = {"left": left, "right": right, "image": left}
     for code in [*examples("README.md", "python"), *examples("docs/python.md", "python")]:
         exec(code, names)
-    assert names["panorama"].shape[1] == 1920 and score(Rig.load("rig.yaml"), demo).seam_px < 1
+    saved = Rig.load("rig.yaml")
+    assert saved.canvas.width == 1920 and score(saved, demo).seam_px < 1
+    assert names["panorama"].shape[1::-1] == names["rig"].canvas.size
