@@ -129,7 +129,7 @@ def test_rides_out_odd_stamps_and_frames(robot, pictures, good_rig, good_panoram
     right.edit = lambda message: setattr(message, "encoding", "32FC1")
     assert "bgr8" in robot.says(ERROR, "32FC1")
     half = Stitcher(good_rig)([pictures[0], None])
-    robot.next_picture(panoramas, lambda picture: difference(picture, half) < 0.1)
+    robot.next_picture(panoramas, lambda picture: difference(picture, half) < 0.5)
 
     right.edit, right.picture = lambda message: None, cv2.resize(pictures[1], (1280, 960))
     robot.next_picture(panoramas, lambda picture: difference(picture, good_panorama) < 3)

@@ -46,5 +46,6 @@ def test_a_free_form_warp_follows_the_picture(robot, scene, pictures):
 
     driver.picture, first = pictures[1], estimate_lens(pictures[0], correction="free_form")
     second = estimate_lens(pictures[1], correction="free_form")
-    stale, fresh = (Rectifier(replace(first, offsets=each.offsets))(pictures[1]) for each in (first, second))
+    lenses, steady = (first, replace(first, offsets=second.offsets)), Rectifier(first).corrected
+    stale, fresh = (Rectifier(lens, corrected=steady)(pictures[1]) for lens in lenses)
     robot.next_picture(images, lambda picture: difference(picture, fresh) < difference(stale, fresh) / 2)

@@ -57,6 +57,7 @@ class Follower:
         )
         self._overlaps = [Overlap(strip, cameras, lenses, node_rays, ranking) for strip in strips]
         self._look = Look(table, self._gains(self._resting_gains, ()))
+        self._steered: list[Overlap] = []
         self._coming: Future[Look] | None = None
         self._glimpses: list[Array | None] = [None] * len(cameras)
         self._followed_s = -math.inf
@@ -91,14 +92,18 @@ class Follower:
         return [overlap.views(frames) for overlap in self._overlaps]
 
     def _study(self, all_views: _Views, elapsed_s: float) -> Look:
-        (table, gains), overlaps, has_moved = self._look, self._overlaps, False
+        (table, gains), overlaps = self._look, self._overlaps
+        steered, has_moved = [], False
         for overlap, views in zip(overlaps, all_views, strict=True):
             if views:
                 overlap.light.follow(views, elapsed_s)
-                has_moved |= self._settings.seam == "follow" and overlap.follow_seam(views, elapsed_s)
-        if has_moved:
-            weights = self._resting.weights.copy()
-            for overlap in overlaps:
+            # Beside a silent camera, the seam rests.
+            if views and self._settings.seam == "follow":
+                has_moved |= overlap.follow_seam(views, elapsed_s)
+                steered.append(overlap)
+        if has_moved or steered != self._steered:
+            weights, self._steered = self._resting.weights.copy(), steered
+            for overlap in steered:
                 overlap.share_out(weights)
             table = self._resting.with_weights(weights)
         if self._settings.exposure == "follow":
