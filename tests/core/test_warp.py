@@ -129,6 +129,7 @@ def test_unusable_frames_and_outputs_are_refused():
         ((frame[:100],), "640×100"),
         ((None,), "cv2.imread"),
         ((frame.astype(float),), "uint8"),
+        ((Yuv(frame[..., 0], (frame[..., 1], frame[..., 2])),), "4:2:0"),
         ((frame, frame), "shares memory"),
         ((frame, noise(64, 48)), "shape"),
     ]:

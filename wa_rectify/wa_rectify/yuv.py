@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Image, check_image, check_size
+from wa_rectify.errors import InputError
 
 # The shares of red and blue in luma.
 BT601, BT709 = (0.299, 0.114), (0.2126, 0.0722)
@@ -56,10 +57,16 @@ Frame: TypeAlias = Image | Yuv
 
 
 def check_frame(frame: object, what: str) -> None:
-    if isinstance(frame, Yuv):
-        check_size(frame.shape[1], frame.shape[0], what)
-    else:
+    if not isinstance(frame, Yuv):
         check_image(frame, what)
+        return
+    if any(plane.dtype != np.uint8 or plane.ndim != 2 for plane in frame.planes):
+        raise InputError(f"{what} has a plane that is not a uint8 array of rows. Convert it to one.")
+    height, width = frame.luma.shape
+    check_size(width, height, what)
+    halves = {(rows, -(-width // 2)) for rows in (height, -(-height // 2))}
+    if any(plane.shape not in halves or plane.shape != frame.chroma[0].shape for plane in frame.chroma):
+        raise InputError(f"{what} has chroma that is not 4:2:0 or 4:2:2. Convert it to BGR.")
 
 
 def as_bgr(frame: Frame) -> Image:

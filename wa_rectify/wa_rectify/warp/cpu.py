@@ -96,7 +96,7 @@ def _readable(frame: Frame, size: tuple[int, int]) -> Frame:
     if (width, height) != size:
         raise InputError(f"The frame is {width}×{height}, but its lens is for {size[0]}×{size[1]}.")
     if isinstance(frame, Yuv):
-        is_usable = len({(each.shape, each.strides) for each in frame.chroma}) < 2 and all(
+        is_usable = len({each.strides for each in frame.chroma}) < 2 and all(
             each.strides[1] in (1, 2, 4) and min(each.shape) >= _NARROWEST_PLANE for each in _planes(frame)
         )
     else:

@@ -43,10 +43,9 @@ class Shrinker:
         luma = self._halved(frame.luma, width, height, "y")
         if not frame.chroma:
             return replace(frame, luma=luma)
-        rows = height // frame.rows_a_chroma_row
+        columns, rows = -(-width // 2), -(-height // frame.rows_a_chroma_row)
         u, v = (
-            self._halved(plane, width // 2, rows, name)
-            for plane, name in zip(frame.chroma, "uv", strict=True)
+            self._halved(plane, columns, rows, name) for plane, name in zip(frame.chroma, "uv", strict=True)
         )
         return replace(frame, luma=luma, chroma=(u, v))
 

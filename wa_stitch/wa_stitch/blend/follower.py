@@ -66,7 +66,8 @@ class Follower:
         """The newest look. The first frames, and any that are unlike the last, are studied here and now."""
         is_afresh = self._has_jumped(frames) or not 0 <= now_s - self._followed_s < _STALE_S
         if self._coming and (is_afresh or is_patient or self._coming.done()):
-            self._look, self._coming = self._coming.result(), None
+            coming, self._coming = self._coming, None
+            self._look = coming.result()
         if is_afresh and self._overlaps:
             self._look, self._followed_s = self._study(self._views(frames), math.inf), now_s
         return self._look
