@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from core.known import CLOCK, all_pixels, calibrated, rig_of, street, through, with_text
+from simulated import KINDS, PanoramaRig
 from wa_rectify import CalibrationError, Lens, Refusal
 from wa_rectify.arrays import grid_points
 from wa_rectify.fit.image_circle import find_circle
@@ -95,6 +96,18 @@ def test_a_night_scene_has_no_image_circle():
     lamp = np.exp(-np.sum(((all_pixels(800, 600) - [430, 330]) / [330, 150]) ** 2, axis=1)).reshape(600, 800)
     assert find_circle(grey) is None
     assert find_circle((grey * lamp).astype(np.uint8)) is None
+
+
+def test_wide_parallax_on_bare_ground_is_modelled_and_a_doubtful_lens_is_named():
+    noise = np.random.default_rng(0).normal(size=(1024, 2048, 3))
+    ground = 128 + 150 * cv2.GaussianBlur(noise, (0, 0), 1.5) + 600 * cv2.GaussianBlur(noise, (0, 0), 6)
+    ground[:470] = 200
+    truth = PanoramaRig(
+        replace(KINDS["apart"], baseline_m=(0.6, 0.6)), 2, ground.clip(0, 255).astype(np.uint8)
+    )
+    frames = truth.frames()
+    assert score(calibrate(frames, lenses=[camera.lens for camera in truth.cameras]), truth).seam_px < 0.15
+    assert any("field of view" in warning for warning in calibrate(frames).warnings)
 
 
 def test_cameras_that_stand_apart_are_aligned(tmp_path):

@@ -26,6 +26,8 @@ _INDEPENDENT_MATCHES = 150
 _NOISE_PX = 0.15
 _MATCHES_IN_ALL = 1600
 _MIN_SCALE_PX = 0.04
+# A fresh scene starts far off, until the turn follows it. Taken for noise, that would let priors flatten it.
+_MAX_PARALLAX_SCALE_PX = 2.0
 _LINE_SCALE_PX = 0.1
 _SAME_MAKE_FOCAL = 0.2
 _POSE_SIGMA = np.radians(8)
@@ -110,7 +112,7 @@ def _match_term(unknowns: _Unknowns, start: Geometry, matches: Matches) -> Term:
         scale_px = max(float(np.median(start.errors_px(matches))), _MIN_SCALE_PX)
         return Term(own, residuals, np.repeat(np.arange(count), 2), 1.4 * scale_px, 3 * share)
     # Across the line, a miss is the rig's fault. Along it, the scene may just be no floor and dome.
-    scales_px = np.maximum(2 * typical_px, _MIN_SCALE_PX)
+    scales_px = np.clip(2 * typical_px, _MIN_SCALE_PX, _MAX_PARALLAX_SCALE_PX)
     strengths = 2 * share * np.array([1, np.clip(1.5 * scales_px[0] / scales_px[1], 0.3, 1)])
     own = np.r_[own, unknowns.of_parallax[pair]]
     return Term(own, residuals, np.arange(2 * count), np.tile(scales_px, count), np.tile(strengths, count))
