@@ -98,16 +98,24 @@ def test_a_night_scene_has_no_image_circle():
     assert find_circle((grey * lamp).astype(np.uint8)) is None
 
 
-def test_wide_parallax_on_bare_ground_is_modelled_and_a_doubtful_lens_is_named():
+def over_bare_ground(fading_rows):
+    """Cameras 0.6 m apart, over ground with no straight edge that fades into a blank sky."""
     noise = np.random.default_rng(0).normal(size=(1024, 2048, 3))
-    ground = 128 + 150 * cv2.GaussianBlur(noise, (0, 0), 1.5) + 600 * cv2.GaussianBlur(noise, (0, 0), 6)
-    ground[:470] = 200
-    truth = PanoramaRig(
+    detail = 150 * cv2.GaussianBlur(noise, (0, 0), 1.5) + 600 * cv2.GaussianBlur(noise, (0, 0), 6)
+    ground = 128 + detail * np.interp(np.arange(1024), fading_rows, [0, 1])[:, None, None]
+    return PanoramaRig(
         replace(KINDS["apart"], baseline_m=(0.6, 0.6)), 2, ground.clip(0, 255).astype(np.uint8)
     )
-    frames = truth.frames()
-    assert score(calibrate(frames, lenses=[camera.lens for camera in truth.cameras]), truth).seam_px < 0.15
-    assert any("field of view" in warning for warning in calibrate(frames).warnings)
+
+
+def test_wide_parallax_is_modelled():
+    truth = over_bare_ground([469, 470])
+    rig = calibrate(truth.frames(), lenses=[camera.lens for camera in truth.cameras])
+    assert score(rig, truth).seam_px < 0.15
+
+
+def test_a_lens_that_rests_on_parallax_alone_is_named():
+    assert any("field of view" in each for each in calibrate(over_bare_ground([400, 520]).frames()).warnings)
 
 
 def test_cameras_that_stand_apart_are_aligned(tmp_path):
