@@ -41,11 +41,13 @@ class Overlap:
             seen, shading[1] - shading[0], np.log(np.divide(cameras[first].gain, cameras[second].gain))
         )
         freedom = strip.as_picture(own.freedom(first, second)).astype(np.float32)
-        self.path = Path(freedom, _rest(freedom, strip.as_picture(own.best == first)))
 
         points = strip.points(node_rays.reshape(-1, 3))
         self._nodes = np.flatnonzero(ranking.freedom(first, second))
         self._node_points, self._freedom = points[self._nodes].T, ranking.freedom(first, second)[self._nodes]
+        rows = np.arange(len(freedom))
+        is_shown = (rows >= self._node_points[1].min()) & (rows <= self._node_points[1].max())
+        self.path = Path(freedom, _rest(freedom, strip.as_picture(own.best == first)), is_shown)
         points = points.reshape(*node_rays.shape[:2], 2)
         node_steps = np.abs(np.gradient(points[..., 0])).max(axis=0).ravel()[self._nodes]
         self._feather = max(_FEATHER_COLUMNS, 2 * float(np.median(node_steps)))

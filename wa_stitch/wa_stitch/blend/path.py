@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from wa_rectify.arrays import Array
+from wa_stitch.blend.strip import ROW_HEIGHT
 
 _NOISE, _MOTION_NOISE = 6, 12
 # What moves is given this berth, in columns and rows: for its parallax, and for where it will be next.
@@ -14,20 +18,22 @@ _BERTH = np.ones((5, 19), np.uint8)
 _MOTION_COST, _EDGE_COST, _STRAYING_COST, _MOVING_COST = 1.5, 400.0, 0.04, 0.5
 _MOTION_MEMORY_S = 0.25
 _WORTH_MOVING, _LEAST_SAVING = 0.75, 0.7
-_MAX_SLOPE, _SLOPE_COST = 2, 0.7
+_MAX_SLOPE, _SLOPE_COST = 4, 0.7
 
 
 class Path:
     """`columns` has the seam's column in each row. It moves only for a clear gain, so it does not jitter."""
 
-    def __init__(self, freedom: Array, rest: Array) -> None:
+    def __init__(self, freedom: Array, rest: Array, is_shown: Array) -> None:
+        """Rows that the panorama does not show cost nothing, so the seam need not head for a narrow end."""
         self.columns: Array = rest
         self._places = np.arange(freedom.shape[1], dtype=np.float32)
         clear = cv2.erode(freedom, np.ones((1, 3), np.uint8))
         self._base = _EDGE_COST * (1 - clear) + _STRAYING_COST * np.abs(
             self._places - rest[:, None], dtype=np.float32
         )
-        self._seen = freedom > 0
+        self._base *= is_shown[:, None]
+        self._seen = (freedom > 0) & is_shown[:, None]
         self._before: Array | None = None
         self._motion = np.zeros_like(freedom)
         self._is_placed = False
@@ -47,7 +53,10 @@ class Path:
         staying = _MOVING_COST * np.minimum(np.abs(self._places - self.columns[:, None], dtype=np.float32), 2)
         best = cheapest(cost + staying * self._is_placed)
         rows = np.arange(len(cost))
-        old, new = cost[rows, self.columns], cost[rows, best]
+        old, new = (
+            cost[rows, each] + _sideways(cost[rows, each], np.diff(each, prepend=each[0]))
+            for each in (self.columns, best)
+        )
         differs = best != self.columns
         if self._is_placed and new[differs].sum() >= _WORTH_MOVING * old[differs].sum() - _LEAST_SAVING * len(
             cost
@@ -63,6 +72,12 @@ class Path:
         return np.maximum(largest - np.float32(noise), 0, dtype=np.float32) * self._seen
 
 
+@register_jitable
+def _sideways(cost: Any, columns: Any) -> Any:
+    """Going across a thing costs as much as going down it."""
+    return np.abs(columns) * (_SLOPE_COST + cost / ROW_HEIGHT)
+
+
 @njit(nogil=True, cache=True)
 def cheapest(cost: Array) -> Array:
     """The column in each row of the cheapest way down."""
@@ -72,7 +87,7 @@ def cheapest(cost: Array) -> Array:
         for column in range(columns):
             least = np.inf
             for above in range(max(0, column - _MAX_SLOPE), min(columns, column + _MAX_SLOPE + 1)):
-                through = total[row - 1, above] + _SLOPE_COST * abs(above - column)
+                through = total[row - 1, above] + _sideways(cost[row, column], above - column)
                 if through < least:
                     least, came_from[row, column] = through, above
             total[row, column] += least
