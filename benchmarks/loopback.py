@@ -14,9 +14,11 @@ from io import BytesIO
 from itertools import count
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import av
 import numpy as np
+import psutil
 import yaml
 
 from wa_rectify.arrays import Image
@@ -128,6 +130,7 @@ class NetworkCamera(_Retrying):
             stream = server.add_stream_from_template(clip.streams.video[0])
             frames = [(bytes(each), each.is_keyframe) for each in clip.demux() if each.size]
             server.start_encoding()
+            _send_at_once(urlsplit(self._url).port)
             for sent, number in enumerate(count(int(time.monotonic() * self._rate) + 1)):
                 time.sleep(max(0, number / self._rate - time.monotonic()))
                 if not self._is_on:
@@ -137,6 +140,14 @@ class NetworkCamera(_Retrying):
                 packet.is_keyframe, packet.stream, packet.time_base = is_keyframe, stream, stream.time_base
                 packet.pts = packet.dts = round(sent / self._rate / stream.time_base)
                 server.mux(packet)
+
+
+def _send_at_once(port: int | None) -> None:
+    """FFmpeg leaves Nagle's algorithm on, which now and then holds a frame back until the next."""
+    for each in psutil.Process().net_connections("tcp4"):
+        if each.raddr and each.raddr.port == port:
+            with suppress(OSError), socket.fromfd(each.fd, each.family, each.type) as own:
+                own.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 class Viewer(_Retrying):

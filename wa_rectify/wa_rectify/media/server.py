@@ -15,7 +15,7 @@ from wa_rectify.media.address import Url
 from wa_rectify.media.gstreamer import Pipeline
 from wa_rectify.media.link import explained, secure_options
 
-_FLV = "flv", {"flush_packets": "1", "flvflags": "no_duration_filesize"}
+_FLV = "flv", {"flush_packets": "1", "flvflags": "no_duration_filesize", "tcp_nodelay": "1"}
 _MUXERS = {
     "rtmp": _FLV,
     "rtmps": _FLV,
