@@ -1,4 +1,4 @@
-"""Times each feature through the API, the commands and ROS. It takes about a quarter of an hour.
+"""Times each feature through the API, the commands and ROS. It takes about twenty minutes.
 
 make test && source scripts/activate.bash
 python benchmarks/speed.py
