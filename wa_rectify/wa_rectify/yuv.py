@@ -65,7 +65,8 @@ def check_frame(frame: object, what: str) -> None:
     height, width = frame.luma.shape
     check_size(width, height, what)
     halves = {(rows, -(-width // 2)) for rows in (height, -(-height // 2))}
-    if any(plane.shape not in halves or plane.shape != frame.chroma[0].shape for plane in frame.chroma):
+    shapes = {plane.shape for plane in frame.chroma}
+    if len(shapes) > 1 or not shapes <= halves:
         raise InputError(f"{what} has chroma that is not 4:2:0 or 4:2:2. Convert it to BGR.")
 
 
