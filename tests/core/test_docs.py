@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from core.known import street
-from wa_stitch import Hints, Rig
+from wa_stitch import Hints, Rig, View
 from wa_stitch.demo.score import score
 
 ROOT = Path(__file__).parents[2]
@@ -53,4 +53,4 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
         exec(code, names)
     saved = Rig.load("rig.yaml")
     assert saved.canvas.width == 1920 and score(saved, demo).seam_px < 1
-    assert names["panorama"].shape[1::-1] == names["rig"].canvas.size
+    assert names["panorama"].shape[1::-1] == saved.with_view(View(projection="equirectangular")).canvas.size
