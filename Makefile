@@ -22,7 +22,7 @@ demo: $(VENV)/.project
 	$(VENV)/bin/wa-stitch demo
 
 test: lint ros $(VENV)/.programs
-	source scripts/activate.bash && pytest $(PYTEST_ARGS)
+	source scripts/activate.bash && pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
 
 lint: $(VENV)/.tools
 	$(VENV)/bin/ruff check .

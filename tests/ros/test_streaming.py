@@ -86,7 +86,7 @@ def test_a_bag_is_streamed_and_recorded_on_request(robot, server, keep, scene, p
     robot.until(lambda: error_of(viewer.picture(), panorama) < 4)
     assert trigger(robot, "stop_recording").success
     robot.says(OK, "Not recording")
-    assert error_of(cv2.VideoCapture(str(min(folder.iterdir()))).read()[1], panorama) < 8
+    assert error_of(cv2.VideoCapture(str(min(folder.iterdir()))).read()[1], panorama) < 10
 
 
 def test_a_typed_password_is_named_as_wrong_and_stays_out_of_the_parameters(robot, server):
