@@ -13,6 +13,7 @@ from wa_rectify.arrays import Array, Points, Rays, as_rows, frame_margin, rescal
 from wa_rectify.lens import Lens
 from wa_rectify.mask import Mask
 from wa_rectify.offsets import Offsets
+from wa_rectify.warp.table import Layer
 
 MAX_CAMERAS = 16
 
@@ -85,6 +86,11 @@ class Camera:
             own = np.where(np.isfinite(aligned) & (self.lens.reach(own) > 0)[:, None], aligned, own)
         # A corrected frame is black beyond the raw one's edge, and a read must not touch that.
         return lens.project(own), np.minimum(frame_margin(points, *self.lens.size), reach) - 2
+
+    def layer(self, lens: Lens, rays: Rays, weight: Array) -> Layer:
+        """Its part in a table whose nodes have these directions and weights, for frames with this lens."""
+        source, reach = self.locate_through(lens, rays)
+        return Layer(lens.size, source.reshape(*weight.shape, 2), weight, reach.reshape(weight.shape))
 
     def pixels(self, rays: Rays) -> Points:
         """Where drawn directions are read, or NaN if this camera does not see them."""

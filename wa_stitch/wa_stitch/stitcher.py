@@ -7,17 +7,15 @@ import time
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from wa_rectify.arrays import Array, Rays
 from wa_rectify.errors import InputError
 from wa_rectify.lens import Lens
 from wa_rectify.settings import validated
 from wa_rectify.warp.cpu import warp
 from wa_rectify.warp.shrink import Shrinker, shrunk_size
-from wa_rectify.warp.table import Layer, Table, node_points
+from wa_rectify.warp.table import Table, node_points
 from wa_rectify.yuv import Frame, check_frame
 from wa_stitch.blend.follower import Follower
 from wa_stitch.blend.settings import Blending
-from wa_stitch.camera import Camera
 from wa_stitch.rig import Rig
 from wa_stitch.seam import rank, seam_weights
 
@@ -70,9 +68,9 @@ class Stitcher:
         rays = canvas.rays(nodes.reshape(-1, 2))
         layers, small_lenses = [], []
         for camera, lens, weight in zip(cameras, lenses, seam_weights(cameras, canvas), strict=True):
-            layer = _layer(camera, lens, rays, weight)
+            layer = camera.layer(lens, rays, weight)
             small_lenses.append(small := lens.resized(*shrunk_size(layer)))
-            layers.append(layer if small.size == lens.size else _layer(camera, small, rays, weight))
+            layers.append(layer if small.size == lens.size else camera.layer(small, rays, weight))
         table, grid = Table.build(canvas.size, layers), rays.reshape(*nodes.shape[:2], 3)
         self._follower = Follower(cameras, small_lenses, table, grid, rank(cameras, rays), self._blending)
         self._shrinkers = [Shrinker(lens.size) for lens in small_lenses]
@@ -97,8 +95,3 @@ class Stitcher:
             raise InputError(
                 f"Got {len(items)} {what}, but the rig needs one for each of {names}, in that order."
             )
-
-
-def _layer(camera: Camera, lens: Lens, rays: Rays, weight: Array) -> Layer:
-    source, reach = camera.locate_through(lens, rays)
-    return Layer(lens.size, source.reshape(*weight.shape, 2), weight, reach.reshape(weight.shape))

@@ -66,9 +66,7 @@ class Footage:
     @property
     def duration_s(self) -> float:
         """For how long all cameras ran together."""
-        return min(
-            video.duration_s - lead_s for video, lead_s in zip(self.videos, self._leads_s, strict=True)
-        )
+        return min(self._ends_s())
 
     @property
     def frame_count(self) -> int:
@@ -76,8 +74,7 @@ class Footage:
 
     def left_out_s(self) -> list[float]:
         """How much of each video's end `frames` does not reach."""
-        ends_s = [video.duration_s - lead_s for video, lead_s in zip(self.videos, self._leads_s, strict=True)]
-        return [0.0 if self._bags else end_s - min(ends_s) for end_s in ends_s]
+        return [0.0 if self._bags else end_s - self.duration_s for end_s in self._ends_s()]
 
     def first(self) -> list[Image]:
         return [still.image for still in self._stills] or list(map(as_bgr, self._each(lambda: [0.0], next)))
@@ -105,6 +102,9 @@ class Footage:
             return zip(*self._each(self._bag_moments, ahead), strict=True)
         rate = float(self.rate)
         return zip(*self._each(lambda: (tick / rate for tick in count()), ahead), strict=False)
+
+    def _ends_s(self) -> list[float]:
+        return [video.duration_s - lead_s for video, lead_s in zip(self.videos, self._leads_s, strict=True)]
 
     def _each(
         self, moments: Callable[[], Iterable[float]], use: Callable[[Iterator[Frame]], _Result]

@@ -10,13 +10,13 @@ import numpy as np
 from wa_rectify.arrays import Array, Image, Rays, rescale
 from wa_rectify.lens import Lens
 from wa_rectify.warp.cpu import warp
-from wa_rectify.warp.table import Layer, Table, node_points
+from wa_rectify.warp.table import Table, node_points
 from wa_rectify.yuv import Frame
 from wa_stitch.blend.light import Light
 from wa_stitch.blend.path import Path
 from wa_stitch.blend.strip import Strip
 from wa_stitch.camera import Camera
-from wa_stitch.seam import Ranking
+from wa_stitch.seam import Ranking, rank
 
 _FEATHER_COLUMNS = 2.0
 
@@ -32,9 +32,10 @@ class Overlap:
     ) -> None:
         """`lenses` are the frames'. `node_rays` are the table's, as a grid, and `ranking` is of them."""
         self.pair = first, second = strip.pair
-        own = strip.ranking(cameras)
+        cell_rays = strip.cell_rays()
+        own = rank(cameras, cell_rays)
         self._tables = [_table(strip, cameras[each], lenses[each]) for each in self.pair]
-        shading = [strip.as_picture(cameras[each].shading(strip.cell_rays())) for each in self.pair]
+        shading = [strip.as_picture(cameras[each].shading(cell_rays)) for each in self.pair]
         self._unshading = [np.exp(-each, dtype=np.float32)[..., None].repeat(3, axis=2) for each in shading]
         seen = strip.as_picture(np.minimum(own.clearance[first], own.clearance[second]) > 0.3)
         self.light = Light(
@@ -43,8 +44,9 @@ class Overlap:
         freedom = strip.as_picture(own.freedom(first, second)).astype(np.float32)
 
         points = strip.points(node_rays.reshape(-1, 3))
-        self._nodes = np.flatnonzero(ranking.freedom(first, second))
-        self._node_points, self._freedom = points[self._nodes].T, ranking.freedom(first, second)[self._nodes]
+        node_freedom = ranking.freedom(first, second)
+        self._nodes = np.flatnonzero(node_freedom)
+        self._node_points, self._freedom = points[self._nodes].T, node_freedom[self._nodes]
         rows = np.arange(len(freedom))
         is_shown = (rows >= self._node_points[1].min()) & (rows <= self._node_points[1].max())
         self.path = Path(freedom, _rest(freedom, strip.as_picture(own.best == first)), is_shown)
@@ -98,11 +100,8 @@ class Overlap:
 
 def _table(strip: Strip, camera: Camera, lens: Lens) -> Table:
     nodes = node_points(*strip.size)
-    source, reach = camera.locate_through(lens, strip.rays(nodes.reshape(-1, 2)))
-    reach = reach.reshape(nodes.shape[:2])
-    return Table.build(
-        strip.size, [Layer(lens.size, source.reshape(nodes.shape), np.ones_like(reach), reach)]
-    )
+    rays = strip.rays(nodes.reshape(-1, 2))
+    return Table.build(strip.size, [camera.layer(lens, rays, np.ones(nodes.shape[:2]))])
 
 
 def _rest(freedom: Array, is_firsts: Array) -> Array:

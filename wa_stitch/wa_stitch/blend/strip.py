@@ -13,7 +13,7 @@ import numpy as np
 
 from wa_rectify.arrays import Array, Points, Rays, grid_points, unit
 from wa_stitch.camera import Camera
-from wa_stitch.seam import Ranking, rank
+from wa_stitch.seam import Ranking
 
 _COLUMNS_A_FRAME = 220
 ROW_HEIGHT = 2
@@ -48,9 +48,6 @@ class Strip:
 
     def cell_rays(self) -> Rays:
         return self.rays(grid_points(*map(range, self.size)))
-
-    def ranking(self, cameras: Sequence[Camera]) -> Ranking:
-        return rank(cameras, self.cell_rays())
 
     def as_picture(self, values: Array) -> Array:
         return values.reshape(*self.size[::-1], *values.shape[1:])
