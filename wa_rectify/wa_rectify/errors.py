@@ -19,6 +19,7 @@ class Refusal(Enum):
     NO_OVERLAP = "no_overlap"
     TOO_FAR_APART = "too_far_apart"
     SAME_VIEW = "same_view"
+    NO_GROUND = "no_ground"
     POOR_FIT = "poor_fit"
 
 

@@ -6,6 +6,7 @@ SciPy's solver would differentiate every block by every parameter, and has no ro
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -15,12 +16,24 @@ _DIFFERENCE_STEP = 1e-6
 _MAX_ITERATIONS = 40
 
 
+class Block(Protocol):
+    """A part of the cost."""
+
+    @property
+    def indices(self) -> Array:
+        """The parameters that it depends on."""
+
+    def cost(self, values: Array) -> float: ...
+
+    def linearised(self, values: Array) -> tuple[Array, Array]:
+        """The Gauss-Newton Hessian and the gradient, by `indices`."""
+
+
 @dataclass(frozen=True)
 class ResidualBlock:
     """Residuals in groups, such as the points of one line. Each group has a Cauchy loss on its RMS."""
 
     indices: Array
-    """The parameters that `residuals` depends on."""
     residuals: Callable[[Array], Array]
     groups: Array
     """The group of each residual, numbered from 0."""
@@ -28,8 +41,23 @@ class ResidualBlock:
     """A group whose RMS is this large has half the weight of a perfect one."""
     weight: float | Array
     """How many independent measurements a group counts as."""
+    is_batched: bool = False
+    """Whether `residuals` also takes a stack of parameter vectors, which is quicker where they are many."""
 
-    def robust_cost(self, residuals: Array) -> tuple[float, Array]:
+    def cost(self, values: Array) -> float:
+        return self._robust_cost(self.residuals(values))[0] if len(self.groups) else 0.0
+
+    def linearised(self, values: Array) -> tuple[Array, Array]:
+        if not len(self.groups):
+            return np.zeros((len(self.indices),) * 2), np.zeros(len(self.indices))
+        residuals = self.residuals(values)
+        perturbed = values + _DIFFERENCE_STEP * np.equal.outer(self.indices, np.arange(len(values)))
+        changed = self.residuals(perturbed) if self.is_batched else list(map(self.residuals, perturbed))
+        jacobian = (changed - residuals) / _DIFFERENCE_STEP
+        weighted = jacobian * self._robust_cost(residuals)[1]
+        return np.einsum("in,jn->ij", weighted, jacobian), np.einsum("in,n->i", weighted, residuals)
+
+    def _robust_cost(self, residuals: Array) -> tuple[float, Array]:
         """The robust cost, and each residual's weight for reweighted least squares."""
         counts = np.bincount(self.groups)
         variance = np.bincount(self.groups, residuals**2) / counts + np.square(self.scale)
@@ -44,11 +72,11 @@ class Solution:
     cost_drop: float
 
 
-def total_cost(blocks: Sequence[ResidualBlock], values: Array) -> float:
-    return sum(block.robust_cost(block.residuals(values))[0] for block in blocks if len(block.groups))
+def total_cost(blocks: Sequence[Block], values: Array) -> float:
+    return sum(block.cost(values) for block in blocks)
 
 
-def solve(blocks: Sequence[ResidualBlock], start: Array, tolerance: float = 0.02) -> Solution:
+def solve(blocks: Sequence[Block], start: Array, tolerance: float = 0.02) -> Solution:
     """Levenberg-Marquardt with reweighting, until an iteration lowers the cost by less than `tolerance`."""
     cost_at = partial(total_cost, blocks)
     cost = first_cost = cost_at(start)
@@ -71,23 +99,21 @@ def solve(blocks: Sequence[ResidualBlock], start: Array, tolerance: float = 0.02
     return Solution(values, np.linalg.inv(hessian), first_cost - cost)
 
 
-def _linearise(blocks: Sequence[ResidualBlock], values: Array) -> tuple[Array, Array]:
+def _linearise(blocks: Sequence[Block], values: Array) -> tuple[Array, Array]:
     hessian, gradient = 1e-6 * np.eye(len(values)), np.zeros(len(values))
-    perturbed = values + _DIFFERENCE_STEP * np.eye(len(values))
     for block in blocks:
-        if not len(block.groups):
-            continue
-        residuals = block.residuals(values)
-        changes = [block.residuals(perturbed[index]) - residuals for index in block.indices]
-        jacobian = np.array(changes) / _DIFFERENCE_STEP
-        weighted = jacobian * block.robust_cost(residuals)[1]
-        hessian[np.ix_(block.indices, block.indices)] += np.einsum("in,jn->ij", weighted, jacobian)
-        gradient[block.indices] += np.einsum("in,n->i", weighted, residuals)
+        own_hessian, own_gradient = block.linearised(values)
+        hessian[np.ix_(block.indices, block.indices)] += own_hessian
+        gradient[block.indices] += own_gradient
     return hessian, gradient
 
 
 def prior_block(
-    indices: Array, deviations: Callable[[Array], Array], sigmas: Array, dof: float | Array
+    indices: Array,
+    deviations: Callable[[Array], Array],
+    sigmas: Array,
+    dof: float | Array,
+    is_batched: bool = False,
 ) -> ResidualBlock:
     """A Student-t prior with mean zero. With fewer degrees of freedom, the data overrules it sooner."""
-    return ResidualBlock(indices, deviations, np.arange(len(sigmas)), sigmas * np.sqrt(dof), dof)
+    return ResidualBlock(indices, deviations, np.arange(len(sigmas)), sigmas * np.sqrt(dof), dof, is_batched)

@@ -1,6 +1,6 @@
 """A calibration from start to end: read the inputs, solve for the cameras, and frame the view."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,16 +8,20 @@ from typing import Any
 from wa_rectify.arrays import Array
 from wa_rectify.camera.lens import Lens
 from wa_rectify.errors import CalibrationError
-from wa_rectify.intrinsics.working_images import OneOrMoreImages
+from wa_rectify.intrinsics.working_images import OneOrMoreImages, as_list
+from wa_rectify.io.sources.samples import Moment
+from wa_rectify.io.sources.scene_change import detail_of, has_moved
 from wa_rectify.options.base import validated
 from wa_stitch.calibration.checks.hint_conflicts import find_conflicts
 from wa_stitch.calibration.checks.quality import OverlapFit, find_warnings
+from wa_stitch.calibration.drive.solve import Drive, solve_drive
+from wa_stitch.calibration.drive.summary import DriveSummary
 from wa_stitch.calibration.inputs import CameraInput, read_inputs
 from wa_stitch.calibration.kept_canvas import kept_canvas, kept_views, same_size
 from wa_stitch.calibration.late_cameras import in_list_order, solve_in_step
 from wa_stitch.calibration.layout import Layout
 from wa_stitch.calibration.rig_motion import FrameTimes
-from wa_stitch.calibration.solve import solve
+from wa_stitch.calibration.solve import Solved, solve
 from wa_stitch.calibration.time_offsets import advice
 from wa_stitch.options.stitching import CalibrationOptions
 from wa_stitch.render.seams import seam_lines
@@ -41,9 +45,15 @@ class Calibration:
     is_reframed: bool = False
     """Whether the previous rig's view no longer fitted."""
     delays_s: Sequence[float] = ()
-    """How late each camera is, if the rig's turning showed that any is."""
+    """How late each camera is, if the rig's motion showed that any is."""
     time_offsets_s: Sequence[float] = ()
     """Better offsets than those in use, if motion shows the cameras to be out of step."""
+    drive: DriveSummary | None = None
+    """If the rig was calibrated from a drive."""
+
+    @property
+    def summary(self) -> str:
+        return f"{self.rig.summary} {self.drive.text}" if self.drive else self.rig.summary
 
     @property
     def warnings(self) -> list[str]:
@@ -69,6 +79,7 @@ def examine(
     previous: Rig | None = None,
     moved: Collection[str] = (),
     frame_times: FrameTimes | None = None,
+    drive: Drive | None = None,
     **options: Any,
 ) -> Calibration:
     """Calibrate, and keep what a report needs.
@@ -76,8 +87,8 @@ def examine(
     Each camera gives an image, or a list in which equal indices are the same instant. `lenses` are used as
     they are, and None is estimated. `masks` are black where a frame must not be used. A `previous` rig's
     size is kept. So are its heading and view while they fit, judged by its cameras that have not `moved`.
-    Without `frame_times`, the frames are taken to be evenly spaced. Other options are
-    the fields of `View` and `CalibrationOptions`.
+    Without `frame_times`, the frames are taken to be evenly spaced. They are also the footage of a
+    rig that drives, unless `drive` gives other. Other options are the fields of `View` and `CalibrationOptions`.
     """
     settings = validated(_Options, options, "Cannot calibrate with these options")
     view = View(**settings.model_dump(include=set(View.model_fields)))
@@ -86,9 +97,14 @@ def examine(
     layout = Layout.of(hints, [camera.name for camera in inputs])
     before = previous.cameras if previous else ()
     solver = partial(solve, align=settings.align, layout=layout, previous=before, moved=moved)
+    frame_times = frame_times or in_list_order(cameras)
+    drive = drive or Drive(partial(_as_footage, cameras, frame_times))
+    result, of_drive = _try_drive(inputs, drive, hints)
     try:
-        result = solve_in_step(inputs, frame_times or in_list_order(cameras), solver)
+        result = result or solve_in_step(inputs, frame_times, solver)
     except CalibrationError as refusal:
+        if of_drive:
+            raise of_drive from None
         if not any(camera.hint.fov_deg or camera.hint.yaw_deg is not None for camera in inputs):
             raise
         blind = hints.without_angles([camera.name for camera in inputs])
@@ -102,9 +118,34 @@ def examine(
     measured = [fit for fit in fits if fit.is_measured]
     joined = {line[:2] for line in seam_lines(solved, canvas)} if len(measured) < len(fits) else set()
     warnings = find_warnings(inputs, solved, [fit for fit in fits if fit.is_measured or fit.pair in joined])
-    error_px = max((fit.error_px for fit in measured), default=None)
-    rig = Rig(tuple(solved), canvas, error_px, (*warnings, *result.warnings), kept_views(previous, solved))
-    return Calibration(rig, result.inputs, fits, bool(previous and not kept), result.delays_s)
+    unused = [f"The drive was not used. {of_drive}"] if of_drive else []
+    error_px = max(
+        (fit.error_px for fit in measured), default=result.drive.error_px if result.drive else None
+    )
+    rig = Rig(
+        tuple(solved), canvas, error_px, (*warnings, *result.warnings, *unused), kept_views(previous, solved)
+    )
+    return Calibration(
+        rig, result.inputs, fits, bool(previous and not kept), result.delays_s, drive=result.drive
+    )
+
+
+def _as_footage(cameras: Sequence[OneOrMoreImages], frame_times: FrameTimes) -> Iterator[Moment]:
+    return zip(*map(zip, frame_times.times_s, map(as_list, cameras)), strict=False)
+
+
+def _try_drive(
+    inputs: Sequence[CameraInput], drive: Drive, hints: Hints
+) -> tuple[Solved | None, CalibrationError | None]:
+    """Neither, if the rig did not drive. Cameras that stand close together may still calibrate without."""
+    details = list(zip(*(map(detail_of, camera.images.colours) for camera in inputs), strict=False))
+    is_moving = drive.is_expected or any(has_moved(details[0], later) for later in details[1:])
+    if not is_moving or any(camera.is_fixed for camera in inputs):
+        return None, None
+    try:
+        return solve_drive(inputs, drive, hints), None
+    except CalibrationError as refusal:
+        return None, refusal
 
 
 def _blaming_hints(

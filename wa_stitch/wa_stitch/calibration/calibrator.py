@@ -8,6 +8,9 @@ import numpy as np
 
 from wa_rectify.io.sources.samples import Samples
 from wa_stitch.calibration.calibrate import Calibration, examine
+from wa_stitch.calibration.drive.keyframes import Progress
+from wa_stitch.calibration.drive.odometry import Odometry
+from wa_stitch.calibration.drive.solve import Drive
 from wa_stitch.calibration.kept_canvas import kept_views
 from wa_stitch.calibration.rig_motion import FrameTimes
 from wa_stitch.calibration.time_offsets import corrected_offsets_s, suggested_offsets_s
@@ -25,6 +28,7 @@ class CalibrationRequest:
     yaw_deg: Sequence[float] = ()
     fixed: bool = False
     reframe: bool = False
+    drive: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Calibrator:
     like: Rig | None = None
     """The rig whose heading and canvas to keep, when none is in use."""
     uses_driver_lenses: bool = True
+    odometry: Callable[[], Odometry | None] = lambda: None
 
     def __call__(
         self,
@@ -43,6 +48,7 @@ class Calibrator:
         views: ViewSettings = ViewSettings(),
         in_use: Rig | None = None,
         moved: Collection[str] = (),
+        goes_on: Callable[[Progress], bool] = lambda progress: True,
     ) -> Calibration:
         """The heading of the rig `in_use` is kept, going by the cameras that have not `moved`."""
         names = samples.names
@@ -60,11 +66,14 @@ class Calibrator:
             previous=None if request.reframe else in_use or self.like,
             moved=moved,
             frame_times=FrameTimes(clips, samples.times_s),
+            drive=Drive(samples.footage, self.odometry, samples.epoch_s, goes_on, request.drive),
             **views.panorama,
             **self.options.model_dump(),
         )
         if calibration.delays_s:
             offsets_s = corrected_offsets_s(samples.offsets_s, -np.array(calibration.delays_s))
+        elif calibration.drive:
+            offsets_s = []
         else:
             offsets_s = suggested_offsets_s(calibration.rig.cameras, clips(), samples.offsets_s)
         rig = calibration.rig

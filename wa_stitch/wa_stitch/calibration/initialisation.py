@@ -10,7 +10,7 @@ from wa_rectify.arrays import Array
 from wa_rectify.camera.parametric_lens import ParametricLens
 from wa_rectify.camera.rotations import angle_between
 from wa_rectify.intrinsics.lines import AnyLens
-from wa_stitch.calibration.bundle_adjustment import adjust_to_convergence, bundle_adjust
+from wa_stitch.calibration.adjustment.bundle_adjustment import adjust_to_convergence, bundle_adjust
 from wa_stitch.calibration.checks import refusals
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.matching.features import FeatureMatcher

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from wa_rectify.camera.parametric_lens import ParametricLens
 from wa_rectify.intrinsics import lens_parameters, pixel_aspect
-from wa_stitch.calibration.bundle_adjustment import adjust_to_convergence
+from wa_stitch.calibration.adjustment.bundle_adjustment import adjust_to_convergence
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.matching.matches import Matches
 from wa_stitch.calibration.matching.tracks import Overlap

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from wa_rectify.arrays import Array, unit
-from wa_stitch.calibration.bundle_adjustment import adjust_to_convergence, bundle_adjust
+from wa_stitch.calibration.adjustment.bundle_adjustment import adjust_to_convergence, bundle_adjust
 from wa_stitch.calibration.checks.degeneracy import UNCERTAIN_FOV_DEG
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.matching.matches import Matches

@@ -7,7 +7,7 @@ import numpy as np
 
 from wa_rectify.camera.offsets import Offsets
 from wa_rectify.intrinsics.spline_grid import SplineGrid
-from wa_stitch.calibration.bundle_adjustment import bundle_adjust
+from wa_stitch.calibration.adjustment.bundle_adjustment import bundle_adjust
 from wa_stitch.calibration.checks.degeneracy import require_connected
 from wa_stitch.calibration.initialisation import loop_closures
 from wa_stitch.calibration.inputs import CameraInput

@@ -10,6 +10,7 @@ from wa_rectify.arrays import Array, Points, Rays, frame_margin, unit
 from wa_rectify.camera.lens import Lens, Uncertainty
 from wa_rectify.camera.offsets import Offsets
 from wa_rectify.intrinsics.lines import AnyLens
+from wa_stitch.calibration.adjustment.motion import Motion, PoseSigma
 from wa_stitch.calibration.matching.matches import Matches, Pair
 from wa_stitch.calibration.parallax import Parallax
 from wa_stitch.rig.camera import Camera
@@ -32,6 +33,14 @@ class RigEstimate:
     free_pixel_aspect: bool = False
     cost_drop: float = 0.0
     """By how much the last bundle adjustment lowered the cost."""
+    motion: Motion | None = None
+    """If the rig drove. The common frame is then the vehicle's."""
+    pose_sigmas: Sequence[PoseSigma] = ()
+
+    @property
+    def driven(self) -> Motion:
+        assert self.motion
+        return self.motion
 
     @cached_property
     def ros_lenses(self) -> list[Lens]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from wa_stitch.calibration.checks.degeneracy import require_not_parallel, require_observable_lenses
 from wa_stitch.calibration.checks.look_alikes import check_look_alikes
 from wa_stitch.calibration.checks.quality import OverlapFit, measure_overlaps, require_fit
+from wa_stitch.calibration.drive.summary import DriveSummary
 from wa_stitch.calibration.finishing.cameras import make_cameras, with_alignment
 from wa_stitch.calibration.finishing.heading import axes_of_previous
 from wa_stitch.calibration.finishing.horizon import horizon_warnings, level_axes
@@ -25,7 +26,8 @@ class Solved:
     fits: Sequence[OverlapFit]
     warnings: Sequence[str]
     delays_s: Sequence[float] = ()
-    """How late each camera is, if the rig's turning showed that any is."""
+    """How late each camera is, if the rig's motion showed that any is."""
+    drive: DriveSummary | None = None
 
 
 def solve(

@@ -17,6 +17,7 @@ from wa_rectify.views.view import ProjectionName
 from wa_stitch import Hints, Rig, Stitcher, View
 from wa_stitch.calibration.calibrate import Calibration
 from wa_stitch.calibration.calibrator import Calibrator
+from wa_stitch.calibration.drive.odometry import Odometry
 from wa_stitch.options.hints import HintOptions
 from wa_stitch.options.stitching import CalibrationOptions
 from wa_stitch.options.views import MainView, NamedViews
@@ -64,16 +65,18 @@ def make_calibrator(hints: HintOptions, options: CalibrationOptions, views: View
     if hints.like and views.panorama:
         raise InputError("--like keeps that rig's view. Give it or the view options, but not both.")
     like = Rig.load(hints.like) if hints.like else None
+    odometry = Odometry.load(hints.odometry) if hints.odometry else None
     # With --camera-info, `auto` asks for an estimate even where a bag has a calibration.
-    return Calibrator(options, partial(_hints, hints), like, uses_driver_lenses=not hints.camera_info)
+    return Calibrator(options, partial(_hints, hints), like, not hints.camera_info, lambda: odometry)
 
 
 def calibrate_and_print(sampler: Sampler, calibrator: Calibrator, views: ViewSettings) -> Calibration:
     with working("Calibrating"):
         calibration = calibrator(sampler.samples(), views=views)
-    say(calibration.rig.summary)
-    for camera, camera_input in zip(calibration.rig.cameras, calibration.inputs, strict=True):
-        say(f"  {camera.name} sees {camera_input.describe_fov(camera.lens)}.")
+    say(calibration.summary)
+    for index, (camera, own) in enumerate(zip(calibration.rig.cameras, calibration.inputs, strict=True)):
+        pose = f" Its pose is known to {calibration.drive.pose_text(index)}." if calibration.drive else ""
+        say(f"  {camera.name} sees {own.describe_fov(camera.lens)}.{pose}")
     for warning in calibration.warnings:
         say(f"Weak: {warning}")
     views.without_panorama().required_of(calibration.rig)

@@ -36,10 +36,14 @@ class HintOptions(HintsFile):
     )
     camera_yaw: list[float] = Field([], description=f"Roughly how far a camera is turned right. {_EACH}.")
     fixed: bool = Field(False, description="The given fields of view and angles are exact.")
+    odometry: LocalPath = Field(
+        "",
+        description="The scale of a drive: a CSV of seconds,forward_m,left_m,yaw_rad, or BAG:TOPIC of nav_msgs/Odometry.",
+    )
     like: LocalPath | None = Field(
         None, description="A rig of the same cameras, whose canvas and heading to keep."
     )
 
     @property
     def files(self) -> list[str | None]:
-        return [*(file_and_name(text)[0] for text in self.camera_info), *self.mask, self.hints]
+        return [*(file_and_name(text)[0] for text in self.camera_info), *self.mask, self.hints, self.odometry]

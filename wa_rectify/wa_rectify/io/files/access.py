@@ -95,9 +95,9 @@ def read_bytes(path: FilePath, what: str, max_bytes: int) -> bytes:
     return data
 
 
-def read_text(path: FilePath, what: str, remedy: str) -> str:
+def read_text(path: FilePath, what: str, remedy: str, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """From UTF-8 or UTF-16, with or without a byte order mark, and with any line endings."""
-    data = read_bytes(path, what, MAX_TEXT_BYTES)
+    data = read_bytes(path, what, max_bytes)
     try:
         return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:

@@ -50,6 +50,18 @@ def cameras_in(name: str) -> list[str]:
     return [f"{path}:{topic}" for topic in sorted(by_camera.values())] or [name]
 
 
+def messages_of_type(path: Path, topic: str, kind: str) -> Iterator[Any]:
+    """With no topic, those of the only one that has this type."""
+    with _open_bag(path) as reader:
+        topics = sorted({own.topic for own in reader.connections if own.msgtype == kind})
+        if (topic not in topics) if topic else len(topics) != 1:
+            advice = (
+                f"Give one as {path}:{topics[0]}. It has {', '.join(topics)}." if topics else "It has none."
+            )
+            raise InputError(f"The bag {path} has no {kind} topic {topic or 'chosen'}. {advice}")
+        yield from (message for _, message in _messages(reader, topic or topics[0]))
+
+
 class BagTopic:
     """Its time starts at its first frame, which was taken at `origin_s` on the recorder's clock."""
 
@@ -109,6 +121,11 @@ class BagTopic:
                         image, image_index = frame, cursor
                 is_near = image_index >= 0 and abs(self.times_s[image_index] - seconds) <= max_gap_s
                 yield image if is_near else black
+
+    def nearest_s(self, seconds: float) -> float:
+        """The time of the frame that `images_at` gives."""
+        after = int(np.searchsorted(self.times_s, seconds))
+        return float(min(self.times_s[max(after - 1, 0) : after + 1], key=lambda own: abs(own - seconds)))
 
     def _first_size(self, reader: Reader) -> tuple[int, int]:
         for number, (_, message) in enumerate(_head(reader, self.topic, _MAX_BAD_AT_START)):

@@ -86,6 +86,10 @@ class Video:
             image = self.image(current) if image is None else image
             yield image
 
+    def nearest_s(self, seconds: float) -> float:
+        """The time of the frame that `images_at` gives, if the rate is steady."""
+        return float(round(seconds * self.rate) / self.rate)
+
     def timed_frames(self, start_s: float = 0.0) -> Iterator[TimedFrame]:
         """Every frame, from one at or before `start_s` to the end."""
         # In some containers, a seek lands after its target. Then seek again, further back.

@@ -87,3 +87,7 @@ def _conversion_matrix(red: float, blue: float, is_full_range: bool) -> Array:
     ranges, black = ([255, 255, 255], 0) if is_full_range else ([219, 224, 224], 16)
     matrix = np.linalg.inv(yuv_from_bgr) * 255 / ranges
     return np.column_stack([matrix, -matrix @ [black, 128, 128]])
+
+
+def as_grey(frame: Frame) -> Array:
+    return frame.luma if isinstance(frame, Yuv) else cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)

@@ -1,5 +1,6 @@
 """What the cameras recorded: one image each, or one video or bag topic each, paired by time."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import count, pairwise
@@ -8,18 +9,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from wa_rectify.arrays import Image
+from wa_rectify.arrays import Array, Image
 from wa_rectify.errors import InputError
 from wa_rectify.io.files.bag import BagTopic, bag_and_topic
 from wa_rectify.io.files.image_file import IMAGE_SUFFIXES, Still, read_image
 from wa_rectify.io.files.video import Video
 from wa_rectify.io.frames.yuv import Frame, as_bgr
-from wa_rectify.io.sources.samples import CLIP_S, MOMENTS, Clip, Samples
+from wa_rectify.io.sources.samples import CLIP_S, FOOTAGE_HZ, MOMENTS, Clip, Moment, Samples
+from wa_rectify.io.sources.scene_change import detail_of, has_moved
 from wa_rectify.runtime.prefetch import prefetched
 from wa_rectify.runtime.threads import executor
 
 # A longer silence of the whole bag, as when recording was paused, is cut to this.
 _LONGEST_GAP_S = 10
+_PROBE_S, _MIN_PROBES, _MAX_PROBES = 8, 3, 60
 _Result = TypeVar("_Result")
 
 
@@ -44,6 +47,7 @@ class Recordings:
         self.pixel_aspects = [file.pixel_aspect if isinstance(file, Video) else None for file in self.files]
         self.names = self._default_names()
         starts_s = np.add(self.offsets_s, [bag.origin_s for bag in self._bags] or 0)
+        self._epoch_s = float(starts_s.max())
         self._leads_s: list[float] = (starts_s.max() - starts_s).tolist()
         """How long each has run when the last begins, which is time 0."""
         if self.videos and self.duration_s <= 0:
@@ -89,7 +93,15 @@ class Recordings:
             moments, images = [0.0], [[still.image] for still in self._stills]
         times_s = [moments[: len(own)] for own in images]
         return Samples(
-            self.names, images, times_s, self.lenses, self._clips, self.offsets_s, self.pixel_aspects
+            self.names,
+            images,
+            times_s,
+            self.lenses,
+            self._clips,
+            self.offsets_s,
+            self.pixel_aspects,
+            self._footage,
+            self._epoch_s,
         )
 
     def _spread_moments(self) -> list[float]:
@@ -104,6 +116,31 @@ class Recordings:
         start_s, step_s = max(0, (self.duration_s - CLIP_S) / 2), 1 / min(float(self.rate), 30)
         moments = np.arange(start_s, min(start_s + CLIP_S, self.duration_s), step_s).tolist()
         return self._read_all(lambda: moments, lambda images: Clip(zip(moments, images, strict=False)))
+
+    def _footage(self) -> Iterator[Moment]:
+        if not self.videos:
+            return
+        rate = float(min(video.rate for video in self.videos))
+        step_s = math.ceil(rate / FOOTAGE_HZ) / rate
+        ticks_s = self._while_moving(np.arange(0, self.duration_s - 0.5 / rate, step_s)).tolist()
+        streams = self._read_all(lambda: ticks_s, prefetched)
+        for tick_s, *frames in zip(ticks_s, *streams, strict=False):
+            yield [
+                (video.nearest_s(tick_s + lead_s) - lead_s, frame)
+                for video, lead_s, frame in zip(self.videos, self._leads_s, frames, strict=True)
+            ]
+
+    def _while_moving(self, ticks_s: Array) -> Array:
+        """A long recording is probed here and there, and what lies between like pictures is skipped."""
+        count = min(int(self.duration_s / _PROBE_S), _MAX_PROBES)
+        if count < _MIN_PROBES:
+            return ticks_s
+        probes_s = np.linspace(0, ticks_s[-1], count + 1)
+        details = self._read_all(probes_s.tolist, lambda frames: list(map(detail_of, frames)))
+        starts = [
+            index for index, pair in enumerate(pairwise(zip(*details, strict=False))) if has_moved(*pair)
+        ]
+        return ticks_s[np.isin(np.searchsorted(probes_s, ticks_s, "right") - 1, starts)]
 
     def frames(self) -> Iterator[Sequence[Frame]]:
         """The cameras' images at each tick of `rate`: until one video ends, or for all of the bags."""

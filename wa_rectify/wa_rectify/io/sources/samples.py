@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import cv2
 
@@ -14,9 +14,15 @@ from wa_rectify.io.frames.yuv import Frame, Yuv
 
 MOMENTS = 5
 CLIP_S = 4.0
+FOOTAGE_HZ = 15.5
+"""The most moments a second that a drive needs."""
 _CLIP_WIDTH = 256
 _MAX_CLIP_FRAMES = 500
 _CLOCK_JUMP_S = 2.0
+
+
+Moment: TypeAlias = Sequence[tuple[float, Frame]]
+"""Each camera's frame, with the time at which it was taken."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,10 @@ class Samples:
     """The time offsets in use."""
     pixel_aspects: Sequence[float | None]
     """From the streams' tags."""
+    footage: Callable[[], Iterable[Moment]] = tuple
+    """All that the cameras show, for a rig that drives. Read only if asked for."""
+    epoch_s: float = 0.0
+    """The stamp of the footage's time 0."""
 
 
 class Sampler(Protocol):

@@ -1,0 +1,1 @@
+"""The bundle adjustment: its parameters, and each kind of residual."""

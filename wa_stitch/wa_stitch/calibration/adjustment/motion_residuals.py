@@ -1,0 +1,107 @@
+"""What is known of any wheeled vehicle's motion, and the gauge of a drive."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wa_rectify.arrays import Array
+from wa_rectify.intrinsics.least_squares import ResidualBlock, Solution, prior_block
+from wa_stitch.calibration.adjustment.motion import Motion, PoseSigma
+from wa_stitch.calibration.adjustment.parameters import ParameterLayout
+from wa_stitch.calibration.inputs import CameraInput
+
+# As shares of a typical step: how far the vehicle slides sideways, and how far it lifts.
+_SLIP_SIGMA, _LIFT_SIGMA = 0.01, 0.01
+_TILT_SIGMA = np.radians(2)
+_ROTATION_SIGMA = np.radians(20)
+# Many cameras are synchronised and have global shutters. Heavy tails let the evidence say otherwise.
+_DELAY_SIGMA_S, _READOUT_SIGMA_S = 0.01, 0.005
+# In camera heights: how far the cameras stand from the origin, and how far a tape measure errs.
+_SPREAD_SIGMA, _HINTED_POSITION_SIGMA = 3.0, 0.05
+_GAUGE, _PATH_SIGMA = 1e-4, 0.02
+_SIGMA_INFLATION = 2.0
+
+
+def motion_blocks(
+    layout: ParameterLayout, inputs: Sequence[CameraInput], has_ground: bool
+) -> Iterator[ResidualBlock]:
+    start, where = layout.motion(layout.start), layout.motion(np.arange(len(layout.start)))
+    step, height = float(np.abs(start.steps[:, 2]).mean()), start.height
+
+    def prior(
+        indices: Array,
+        of: Callable[[Motion], Array],
+        sigmas: ArrayLike,
+        dof: float = 1e4,
+        to_start: bool = False,
+    ) -> ResidualBlock:
+        def deviations(values: Array) -> Array:
+            return (of(layout.motion(values)) - mean).reshape(*values.shape[:-1], -1)
+
+        mean = of(start) * to_start
+        return prior_block(
+            indices.ravel(), deviations, np.broadcast_to(sigmas, mean.shape).ravel(), dof, True
+        )
+
+    yield prior(where.poses, lambda own: own.steps[..., :2], [_SLIP_SIGMA * step, _LIFT_SIGMA * step], 3)
+    yield prior(where.poses[:, 1:3], lambda own: own.poses[..., 1:3], _TILT_SIGMA, 3)
+    yield prior(where.poses[0], lambda own: own.poses[..., 0, [0, 3, 4, 5]], _GAUGE, to_start=True)
+    yield prior(where.delays_s[:1], lambda own: own.delays_s[..., :1], _GAUGE / 100)
+    yield prior(where.delays_s, lambda own: own.delays_s, _DELAY_SIGMA_S, 1)
+    yield prior(where.readouts_s, lambda own: own.readouts_s, _READOUT_SIGMA_S, 1)
+    for indices in layout.of_rotation:
+        yield prior_block(
+            indices, partial(np.take, indices=indices), np.full(len(indices), _ROTATION_SIGMA), 8
+        )
+
+    # Only the ground, or another camera's view, shows a height. Until there is one, the path sets the scale.
+    if has_ground:
+        yield prior(
+            where.positions, lambda own: own.positions[..., 1].mean(-1), _GAUGE * height, to_start=True
+        )
+    else:
+        yield prior(where.positions, lambda own: own.positions[..., 1], _GAUGE * height, to_start=True)
+        yield prior(
+            where.poses, lambda own: np.abs(own.steps[..., 2]).mean(-1), _PATH_SIGMA * step, to_start=True
+        )
+    yield prior(where.positions, lambda own: own.positions[..., 0].mean(-1), _GAUGE * height, to_start=True)
+    yield prior(where.positions, lambda own: own.positions, _SPREAD_SIGMA * height, to_start=True)
+    if has_ground and inputs[0].hint.position_m:
+        yield prior(
+            where.positions, partial(_from_hinted_positions, inputs), _HINTED_POSITION_SIGMA * height, 4
+        )
+
+
+def pose_sigmas(layout: ParameterLayout, solution: Solution) -> list[PoseSigma]:
+    """A shift of all cameras along the ground is only a choice of origin, so it is left out."""
+    where = layout.motion(np.arange(len(solution.values))).positions
+    centring = np.eye(where.size) - np.kron(np.full((len(where),) * 2, 1 / len(where)), np.diag([1, 0, 1]))
+    covariance = centring @ solution.covariance[np.ix_(where.ravel(), where.ravel())] @ centring.T
+    lengths = np.sqrt(covariance.diagonal().reshape(-1, 3).sum(axis=1))
+    angles = [np.sqrt(solution.covariance.diagonal()[indices].sum()) for indices in layout.of_rotation]
+    return [
+        PoseSigma(*own) for own in (_SIGMA_INFLATION * np.array([np.degrees(angles), lengths]).T).tolist()
+    ]
+
+
+def units_per_metre(inputs: Sequence[CameraInput], motion: Motion) -> Array | None:
+    """By the hints' heights, or else by their positions."""
+    heights_m = np.array([camera.hint.height_m or 0 for camera in inputs])
+    if heights_m.any():
+        return -motion.positions[..., 1] @ heights_m / (heights_m @ heights_m)
+    hinted = _centred(np.array([camera.hint.position_m or (0, 0, 0) for camera in inputs]))
+    return (motion.positions * hinted).sum(axis=(-1, -2)) / np.square(hinted).sum() if hinted.any() else None
+
+
+def _from_hinted_positions(inputs: Sequence[CameraInput], motion: Motion) -> Array:
+    hinted, scale = (
+        _centred(np.array([own.hint.position_m for own in inputs])),
+        units_per_metre(inputs, motion),
+    )
+    return _centred(motion.positions) - (0 if scale is None else np.multiply.outer(scale, hinted))
+
+
+def _centred(positions: Array) -> Array:
+    return positions - positions.mean(axis=-2, keepdims=True)

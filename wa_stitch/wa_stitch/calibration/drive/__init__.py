@@ -1,0 +1,1 @@
+"""Calibration from a drive: all cameras move together, over one ground."""

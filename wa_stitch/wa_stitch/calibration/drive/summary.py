@@ -1,0 +1,139 @@
+"""How well a drive's calibration fits the tracks that it was not fitted to, and what is weak in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wa_rectify.arrays import Array, Points
+from wa_rectify.errors import CalibrationError, Refusal
+from wa_stitch.calibration.adjustment.motion import PoseSigma
+from wa_stitch.calibration.adjustment.structure import Structure
+from wa_stitch.calibration.adjustment.tracks import OFF_GROUND, Tracks
+from wa_stitch.calibration.inputs import CameraInput
+from wa_stitch.calibration.rig_estimate import RigEstimate
+
+_MIN_HELD_OUT = 8
+_MAX_ERROR_PX = 1.5
+# In degrees, and in mean camera heights.
+_WEAK_SIGMA, _MAX_SIGMA = PoseSigma(1.0, 0.05), PoseSigma(4.0, 0.5)
+_MAX_SLIDE, _MAX_TILT = 0.15, np.radians(4)
+_REMEDY = "Drive again with a turn to each side, over markings or a textured floor."
+
+
+@dataclass(frozen=True)
+class DriveSummary:
+    """Lengths are in metres if there is a scale, and else in mean camera heights."""
+
+    has_scale: bool
+    path: Points
+    """Forward and left of where the vehicle began."""
+    seconds: float
+    gap: float | None
+    """The median distance between where two cameras put one spot of the ground, if they share any."""
+    error_px: float
+    """The worst camera's median reprojection error."""
+    pose_sigmas: Sequence[PoseSigma]
+    shared_points: Sequence[int]
+    """For each camera, in how many held-out observations it shares a point with another."""
+    delays_s: Sequence[float]
+    readouts_s: Sequence[float]
+
+    @classmethod
+    def of(
+        cls,
+        estimate: RigEstimate,
+        held_out: Tracks,
+        inputs: Sequence[CameraInput],
+        metres_per_unit: float | None,
+    ) -> DriveSummary:
+        """Raises CalibrationError unless the estimate can be trusted."""
+        motion, structure = estimate.driven, Structure(estimate, held_out)
+        scale, cameras = metres_per_unit or 1 / motion.height, held_out.cameras
+        errors_px = [structure.errors_px[cameras == camera] for camera in range(len(inputs))]
+        _require_trust(estimate, errors_px, inputs)
+        seeds = cameras[held_out.starts][held_out.points]
+        is_shared = cameras != seeds
+        gaps = _ground_gaps(structure)[is_shared & (held_out.ground_keyframes != OFF_GROUND)]
+        right, _, forward = (
+            (motion.poses[:, 3:] - motion.poses[0, 3:]) @ structure.shots.rotations[len(inputs)]
+        ).T
+        sizes = [own.images.frame_size[0] / own.images.size[0] for own in inputs]
+        return cls(
+            bool(metres_per_unit),
+            scale * np.column_stack([forward, -right]),
+            float(np.ptp(motion.times_s)),
+            scale * float(np.median(gaps)) if len(gaps) >= _MIN_HELD_OUT else None,
+            max(size * float(np.median(own)) for size, own in zip(sizes, errors_px, strict=True)),
+            [PoseSigma(sigma.degrees, scale * sigma.length) for sigma in estimate.pose_sigmas],
+            np.bincount(np.r_[cameras[is_shared], seeds[is_shared]], minlength=len(inputs)).tolist(),
+            motion.delays_s.tolist(),
+            motion.readouts_s.tolist(),
+        )
+
+    def length_text(self, length: float) -> str:
+        return f"{100 * length:.1f} cm" if self.has_scale else f"{length:.1%} of the cameras' height"
+
+    def pose_text(self, camera: int) -> str:
+        sigma = self.pose_sigmas[camera]
+        return f"±{sigma.degrees:.2f}° and ±{self.length_text(sigma.length)}"
+
+    @property
+    def text(self) -> str:
+        metres = np.hypot(*np.diff(self.path, axis=0).T).sum()
+        drive = (
+            f"It used {self.seconds:.0f} s"
+            + (f" and {metres:.1f} m" if self.has_scale else "")
+            + " of a drive."
+        )
+        if self.gap is None:
+            return f"{drive} The cameras share too little ground to measure the gap between them."
+        return f"{drive} Two cameras place a spot on the ground {self.length_text(self.gap)} apart."
+
+    def warnings(self, names: Sequence[str], height: float) -> Iterator[str]:
+        """`height` is the cameras' mean."""
+        if not self.has_scale:
+            yield (
+                "The rig has no scale. Its views are right, but its metres take the cameras to be 1 m high on "
+                "average. Give one camera's height_m in the hints, or odometry."
+            )
+        for camera, (name, sigma) in enumerate(zip(names, self.pose_sigmas, strict=True)):
+            if sigma.degrees > _WEAK_SIGMA.degrees or sigma.length > _WEAK_SIGMA.length * height:
+                yield f"The pose of {name} is known only to {self.pose_text(camera)}. {_REMEDY}"
+            elif self.shared_points[camera] < _MIN_HELD_OUT:
+                yield f"No other camera saw what {name} saw, so its pose is not checked against theirs."
+
+
+def _require_trust(estimate: RigEstimate, errors_px: Sequence[Array], inputs: Sequence[CameraInput]) -> None:
+    motion = estimate.driven
+    slide = np.median(np.abs(motion.steps[:, 1])) / np.abs(motion.steps[:, 2]).mean()
+    if slide > _MAX_SLIDE or np.median(np.abs(np.diff(motion.poses[:, 1:3], axis=0))) > _MAX_TILT:
+        raise CalibrationError(
+            Refusal.NO_GROUND,
+            "The rig does not move like a vehicle on the ground. Hold it still, or drive it.",
+        )
+    for camera, errors, sigma in zip(inputs, errors_px, estimate.pose_sigmas, strict=True):
+        if len(errors) < _MIN_HELD_OUT or np.median(errors) > _MAX_ERROR_PX:
+            raise CalibrationError(
+                Refusal.POOR_FIT,
+                f"What {camera.name} saw does not fit the drive of the other cameras. Check that it is fixed to the "
+                "same vehicle, was recorded at the same time, is not mirrored, and sees detail.",
+            )
+        if not (sigma.degrees < _MAX_SIGMA.degrees and sigma.length < _MAX_SIGMA.length * motion.height):
+            raise CalibrationError(
+                Refusal.POOR_FIT, f"The drive does not show the pose of {camera.name}. {_REMEDY}"
+            )
+
+
+def _ground_gaps(structure: Structure) -> Array:
+    """How far from its point's first observation each one meets the ground."""
+    tracks, shots = structure.tracks, structure.shots
+    vehicles = shots.numbers(np.maximum(tracks.ground_keyframes, 0), shots.vehicle)
+    (centres, rays), downs = structure.sight_lines, shots.rotations[vehicles, :, 1]
+    depths = np.einsum("ni,ni->n", shots.centres[vehicles] - centres, downs) / np.einsum(
+        "ni,ni->n", rays, downs
+    )
+    places = centres + depths[:, None] * rays
+    return np.linalg.norm(places - places[tracks.starts][tracks.points], axis=1)
