@@ -1,5 +1,6 @@
 """A lens as the parameters of a least-squares problem, with the priors that hold for any lens."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from wa_rectify.arrays import Array, grid_points
 from wa_rectify.camera.lens import Lens, Uncertainty
 from wa_rectify.camera.parametric_lens import STEREOGRAPHIC, ParametricLens
 from wa_rectify.intrinsics.least_squares import ResidualBlock, Solution, prior_block
+from wa_rectify.intrinsics.lines import AnyLens
 
 # In order: log focal length, cubic, the principal point's x and y offset, log pixel aspect, three radial
 # terms, and two tangential ones. Lengths are in half diagonals. The simple model has the first COUNT.
@@ -54,33 +56,37 @@ def from_vector(values: Array, size: tuple[int, int]) -> ParametricLens:
     )
 
 
-def uncertainty(solution: Solution, indices: Array, size: tuple[int, int]) -> Uncertainty:
-    values, covariance = solution.values[indices], solution.covariance[np.ix_(indices, indices)]
-    base = _fov_and_bend(values, size)
-    jacobian = (
-        np.array([_fov_and_bend(values + step, size) - base for step in 1e-5 * np.eye(len(values))]) / 1e-5
+def uncertainty(solution: Solution, indices: Array, lens_at: Callable[[Array], AnyLens]) -> Uncertainty:
+    """`lens_at` makes the lens from all of the problem's parameters."""
+    values, covariance = solution.values, solution.covariance[np.ix_(indices, indices)]
+    base, stepped = (
+        _fov_and_bend(lens_at(values)),
+        values + 1e-5 * np.equal.outer(indices, range(len(values))),
     )
+    jacobian = np.array([_fov_and_bend(lens_at(own)) - base for own in stepped]) / 1e-5
     return Uncertainty(*(_SIGMA_INFLATION * np.sqrt(np.diag(jacobian.T @ covariance @ jacobian))).tolist())
 
 
 def to_ros_lens(solution: Solution, indices: Array, size: tuple[int, int]) -> Lens:
     """The solved lens as a ROS model, with its uncertainty. Insignificant distortion is set to zero."""
-    sigma, lens = uncertainty(solution, indices, size), from_vector(solution.values[indices], size)
+    sigma = uncertainty(solution, indices, lambda values: from_vector(values[indices], size))
+    lens = from_vector(solution.values[indices], size)
     negligible_px = min(max(2 * sigma.bend_px, 0.3), _NEGLIGIBLE_BEND * lens.half_diagonal)
-    if abs(_fov_and_bend(solution.values[indices], size)[1]) < negligible_px and lens.fov_deg < 130:
+    if abs(_fov_and_bend(lens)[1]) < negligible_px and lens.fov_deg < 130:
         fy = lens.focal * lens.pixel_aspect
         return Lens(*size, "plumb_bob", lens.focal, fy, lens.cx, lens.cy, uncertainty=sigma)
     return replace(lens.to_lens(), uncertainty=sigma)
 
 
-def _fov_and_bend(values: Array, size: tuple[int, int]) -> Array:
+def _fov_and_bend(lens: AnyLens) -> Array:
     """The field of view, and the bend in pixels of a line that runs along the frame's longer side."""
-    lens = from_vector(values, size)
+    size = lens.width, lens.height
     order = slice(None, None, 1 if size[0] >= size[1] else -1)
     steps = np.array([[-0.45, 0.4], [0.45, 0.4], [0, 0.4], [0, 0.401]])[:, order] * size
     start, end, middle, shifted = lens.rays(steps + np.array([lens.cx, lens.cy]))
     normal = np.cross(start, end)
-    return np.array([lens.fov_deg, 0.001 * min(size) * (middle @ normal) / ((shifted - middle) @ normal)])
+    bend_px = 0.001 * min(size) * (middle @ normal) / ((shifted - middle) @ normal)
+    return np.nan_to_num([np.max(lens.fov_deg), bend_px])
 
 
 def beyond_limits(values: Array, size: tuple[int, int], share: float = 1) -> Array:

@@ -1,6 +1,6 @@
 """The rig while it is being solved, in working pixels, and its reprojection errors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -35,6 +35,8 @@ class RigEstimate:
     """By how much the last bundle adjustment lowered the cost."""
     motion: Motion | None = None
     """If the rig drove. The common frame is then the vehicle's."""
+    free_fisheyes: Collection[int] = ()
+    """The cameras whose `Lens` is refined after all."""
     pose_sigmas: Sequence[PoseSigma] = ()
 
     @property

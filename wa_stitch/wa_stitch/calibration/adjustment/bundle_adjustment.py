@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from wa_rectify.intrinsics import lens_parameters
 from wa_rectify.intrinsics.least_squares import Block, solve
@@ -45,13 +46,13 @@ def bundle_adjust(
     ]
     tolerance = 0.025 * len(inputs)
     if tracks:
-        blocks += [TrackBlock(layout, tracks), *motion_blocks(layout, inputs, tracks.has_ground)]
+        blocks += [TrackBlock(layout, tracks), *motion_blocks(layout, inputs, tracks)]
         tolerance = _TRACK_TOLERANCE * len(tracks)
     solution = solve([block for block in blocks if len(block.indices)], layout.start, tolerance)
     return replace(
         layout.estimate(solution.values),
         uncertainties={
-            index: lens_parameters.uncertainty(solution, indices, inputs[index].images.size)
+            index: lens_parameters.uncertainty(solution, indices, partial(layout.lens, index))
             for index, indices in enumerate(layout.of_lens)
             if len(indices)
         },

@@ -11,6 +11,7 @@ from wa_rectify.camera.parametric_lens import ParametricLens
 from wa_rectify.intrinsics import lens_parameters
 from wa_rectify.intrinsics.least_squares import ResidualBlock, prior_block
 from wa_rectify.intrinsics.pixel_aspect import is_stretched
+from wa_stitch.calibration.adjustment import fisheye_terms
 from wa_stitch.calibration.adjustment.parameters import ParameterLayout
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.rig_estimate import (
@@ -32,9 +33,9 @@ def camera_blocks(
         if camera.hinted_rotation is not None:
             deviations = partial(from_hint, index, camera.hinted_rotation)
             yield prior_block(layout.of_rotation[index], deviations, _HINTED_ROTATION_SIGMAS, dof=8)
-        if len(indices):
-            lens = start.lenses[index]
-            assert isinstance(lens, ParametricLens)
+        if index in start.free_fisheyes:
+            yield fisheye_terms.curve_prior(indices, layout.start)
+        elif isinstance(lens := start.lenses[index], ParametricLens):
             stretch = lens.pixel_aspect if is_stretched(lens) else 1 if start.free_pixel_aspect else None
             yield from camera.lens_prior.blocks(indices, stretch)
             # After a first solve, drop the edges that are really curved. They would bias the distortion.
@@ -49,8 +50,10 @@ def shared_intrinsics_blocks(layout: ParameterLayout, start: RigEstimate) -> Ite
         similar = [
             other_indices
             for other, other_indices in free[:index]
-            if (other.width, other.height) == (lens.width, lens.height)
+            if (type(other), other.width, other.height) == (type(lens), lens.width, lens.height)
             and abs(layout.start[other_indices[0]] - layout.start[indices[0]]) < _MAX_SHARED_LOG_FOCAL
         ]
-        if similar:
+        if similar and isinstance(lens, ParametricLens):
             yield lens_parameters.shared_intrinsics_prior(similar[-1], indices)
+        elif similar:
+            yield fisheye_terms.shared_curve_prior(similar[-1], indices)

@@ -10,6 +10,7 @@ from wa_rectify.arrays import Array
 from wa_rectify.intrinsics.least_squares import ResidualBlock, Solution, prior_block
 from wa_stitch.calibration.adjustment.motion import Motion, PoseSigma
 from wa_stitch.calibration.adjustment.parameters import ParameterLayout
+from wa_stitch.calibration.adjustment.tracks import Tracks
 from wa_stitch.calibration.inputs import CameraInput
 
 # As shares of a typical step: how far the vehicle slides sideways, and how far it lifts.
@@ -25,7 +26,7 @@ _SIGMA_INFLATION = 2.0
 
 
 def motion_blocks(
-    layout: ParameterLayout, inputs: Sequence[CameraInput], has_ground: bool
+    layout: ParameterLayout, inputs: Sequence[CameraInput], tracks: Tracks
 ) -> Iterator[ResidualBlock]:
     start, where = layout.motion(layout.start), layout.motion(np.arange(len(layout.start)))
     step, height = float(np.abs(start.steps[:, 2]).mean()), start.height
@@ -57,18 +58,19 @@ def motion_blocks(
         )
 
     # Only the ground, or another camera's view, shows a height. Until there is one, the path sets the scale.
-    if has_ground:
+    if tracks.has_ground or tracks.is_shared.any():
         yield prior(
             where.positions, lambda own: own.positions[..., 1].mean(-1), _GAUGE * height, to_start=True
         )
     else:
         yield prior(where.positions, lambda own: own.positions[..., 1], _GAUGE * height, to_start=True)
+    if not tracks.has_ground:
         yield prior(
             where.poses, lambda own: np.abs(own.steps[..., 2]).mean(-1), _PATH_SIGMA * step, to_start=True
         )
     yield prior(where.positions, lambda own: own.positions[..., 0].mean(-1), _GAUGE * height, to_start=True)
     yield prior(where.positions, lambda own: own.positions, _SPREAD_SIGMA * height, to_start=True)
-    if has_ground and inputs[0].hint.position_m:
+    if tracks.has_ground and inputs[0].hint.position_m:
         yield prior(
             where.positions, partial(_from_hinted_positions, inputs), _HINTED_POSITION_SIGMA * height, 4
         )

@@ -7,9 +7,11 @@ import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array
+from wa_rectify.camera.lens import Lens
 from wa_rectify.camera.parametric_lens import ParametricLens
 from wa_rectify.intrinsics import lens_parameters
 from wa_rectify.intrinsics.lines import AnyLens
+from wa_stitch.calibration.adjustment import fisheye_terms
 from wa_stitch.calibration.adjustment.motion import Motion
 from wa_stitch.calibration.matching.matches import Pair
 from wa_stitch.calibration.parallax import Parallax
@@ -24,15 +26,14 @@ class ParameterLayout:
     def __init__(self, start: RigEstimate, is_constant: Sequence[bool]) -> None:
         self._start, self.start = start, np.zeros(0)
         self.of_rotation = [self._add(np.zeros(0 if constant else 3)) for constant in is_constant]
-        self.of_lens = [
-            self._add(lens_parameters.to_vector(lens) if isinstance(lens, ParametricLens) else np.zeros(0))
-            for lens in start.lenses
-        ]
+        self.of_lens = [self._add(self._lens_vector(index)) for index in range(len(start.lenses))]
         self.of_parallax = {pair: self._add(scene.values) for pair, scene in start.parallax.items()}
         self.of_motion = self._add(start.motion.values if start.motion else np.zeros(0))
 
     def lens(self, index: int, values: Array) -> AnyLens:
         lens, vector = self._start.lenses[index], values[self.of_lens[index]]
+        if isinstance(lens, Lens) and len(vector):
+            return fisheye_terms.from_vector(vector, lens)
         return lens_parameters.from_vector(vector, (lens.width, lens.height)) if len(vector) else lens
 
     def rotation(self, index: int, values: Array) -> Array:
@@ -55,6 +56,11 @@ class ParameterLayout:
             residual_flow={},
             motion=start.motion and self.motion(values),
         )
+
+    def _lens_vector(self, index: int) -> Array:
+        if isinstance(lens := self._start.lenses[index], ParametricLens):
+            return lens_parameters.to_vector(lens)
+        return fisheye_terms.to_vector(lens) if index in self._start.free_fisheyes else np.zeros(0)
 
     def _add(self, values: Array) -> Array:
         self.start = np.r_[self.start, values]

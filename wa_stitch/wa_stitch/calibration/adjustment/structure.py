@@ -33,7 +33,9 @@ class Structure:
         self.numbers[self.observed] = shots.numbers(tracks.keyframes, tracks.cameras)
         self.numbers[heights] = shots.numbers(ground_keyframes[is_ground], shots.vehicle)
         rows, self.row_shares, lags_s = np.zeros((count, 3, 3)), np.zeros(count), np.zeros(count)
-        rows[heights, 0, 1] = 1 / (_HEIGHTS_PER_PX * (height or motion.height))
+        rows[heights, 0, 1] = tracks.ground_weights[tracks.starts[is_ground]] / (
+            _HEIGHTS_PER_PX * (height or motion.height)
+        )
         for camera, lens in enumerate(estimate.lenses):
             own = np.flatnonzero(tracks.cameras == camera)
             at, pixels = self.observed[own], tracks.pixels[own]

@@ -24,6 +24,8 @@ class Tracks:
     """(N, 2, 2). It shrinks an error along a direction in which the observation is less sure than usual."""
     ground_keyframes: Array
     """For a point on the ground, the keyframe in which the vehicle stands on the same plane. Or OFF_GROUND."""
+    ground_weights: Array
+    """From 0 to 1: how closely the point must keep to that plane."""
     noise_px: float = 1.0
     """The scale of the robust loss."""
 
@@ -33,7 +35,9 @@ class Tracks:
     ) -> Tracks:
         """From observations in any order. Each point's first one stays its first."""
         whitening = np.tile(np.eye(2), (len(ids), 1, 1)) if whitening is None else whitening
-        every = cls(ids, keyframes, cameras, pixels, whitening, np.full(len(ids), OFF_GROUND))
+        every = cls(
+            ids, keyframes, cameras, pixels, whitening, np.full(len(ids), OFF_GROUND), np.zeros(len(ids))
+        )
         return every.where(np.argsort(ids, kind="stable"))
 
     def __len__(self) -> int:
@@ -47,6 +51,17 @@ class Tracks:
     @cached_property
     def lengths(self) -> Array:
         return np.diff(self.starts, append=len(self))
+
+    @cached_property
+    def is_shared(self) -> Array:
+        """For each point, whether more than one camera saw it."""
+        return np.bincount(self.points, self.cameras != self.cameras[self.starts][self.points]) > 0
+
+    def joined(self, other: Tracks) -> Tracks:
+        """None of the points is marked as ground."""
+        columns = ((own.keyframes, own.cameras, own.pixels, own.whitening) for own in (self, other))
+        ids = np.r_[self.points, other.points + len(self.starts)]
+        return Tracks.of(ids, *map(np.concatenate, zip(*columns, strict=True)))
 
     @property
     def has_ground(self) -> bool:
@@ -65,7 +80,12 @@ class Tracks:
             pixels=self.pixels[rows],
             whitening=self.whitening[rows],
             ground_keyframes=self.ground_keyframes[rows],
+            ground_weights=self.ground_weights[rows],
         )
 
-    def with_ground(self, keyframe_by_point: Array) -> Tracks:
-        return replace(self, ground_keyframes=keyframe_by_point[self.points])
+    def with_ground(self, keyframes: Array, weights: Array) -> Tracks:
+        """Each is given by point."""
+        return replace(self, ground_keyframes=keyframes[self.points], ground_weights=weights[self.points])
+
+    def without_ground(self) -> Tracks:
+        return replace(self, ground_keyframes=np.full(len(self), OFF_GROUND))

@@ -15,38 +15,47 @@ MIN_DEPRESSION = 0.11
 _MIN_PARALLAX_PX = 6.0
 _MIN_SUPPORT = 8.0
 _HEIGHT_SHARE, _BELOW_SHARE = 0.03, 0.15
-_ROLLS = np.linspace(-1, 1, 25)
-_MIN_ROLL_RANGE_DEG, _MAX_ROLL_RANGE_DEG = 1.0, 20.0
+_LANE_HEIGHTS, _ROAD_HEIGHTS = 2.0, 3.0
+_ROLLS = np.linspace(-2.5, 2.5, 25)
+"""In standard deviations."""
+_GUESS_SIGMA_DEG = 8.0
 
 
 def with_heights(estimate: RigEstimate, tracks: Tracks) -> RigEstimate | None:
     """Each camera is raised and rolled to stand on its own ground, in mean heights. None if none sees any."""
     motion, (places, _, is_usable) = estimate.driven, _nearest_places(Structure(estimate, tracks))
-    heights, rotations = np.full(len(motion.positions), np.nan), list(estimate.rotations)
-    for camera, (position, sigma) in enumerate(zip(motion.positions, estimate.pose_sigmas, strict=True)):
-        offsets = places[is_usable & (tracks.cameras[tracks.starts] == camera)] - position
+    positions, rotations = motion.positions.copy(), np.array(estimate.rotations)
+    cameras, is_found = np.arange(len(positions)), np.zeros(len(positions), bool)
+    is_usable &= ~tracks.is_shared
+    # Cameras that share points already agree on their heights and rolls.
+    for group in [cameras] if tracks.is_shared.any() else cameras[:, None]:
+        middle = positions[group].mean(axis=0)
+        offsets = places[is_usable & np.isin(tracks.cameras[tracks.starts], group)] - middle
         # Only a turn shows how a camera is rolled about the direction of travel.
-        rolls_deg = _ROLLS * np.clip(3 * sigma.degrees, _MIN_ROLL_RANGE_DEG, _MAX_ROLL_RANGE_DEG)
-        support, height, roll_deg = max(
-            (*_lowest_plane(offsets @ from_yaw_pitch_roll(roll_deg=roll).T), roll) for roll in rolls_deg
-        )
+        sigma_deg = min(estimate.pose_sigmas[group[0]].degrees, _GUESS_SIGMA_DEG / np.sqrt(len(group)))
+        rolls_deg = _ROLLS * sigma_deg
+        planes = np.array([_lowest_plane(offsets @ from_yaw_pitch_roll(roll_deg=own).T) for own in rolls_deg])
+        best = np.argmax(planes[:, 0] * np.exp(-(_ROLLS**2) / 8))
+        (support, height), roll_deg = planes[best], rolls_deg[best]
         if support >= _MIN_SUPPORT:
-            heights[camera] = height
-            rotations[camera] = from_yaw_pitch_roll(roll_deg=roll_deg) @ rotations[camera]
-    if np.isnan(heights).all():
+            roll, is_found[group] = from_yaw_pitch_roll(roll_deg=roll_deg), True
+            rotations[group] = roll @ rotations[group]
+            positions[group] = (positions[group] - middle) @ roll.T + [middle[0], -height, middle[2]]
+    if not is_found.any():
         return None
-    positions = motion.positions.copy()
-    positions[:, 1] = -np.nan_to_num(heights, nan=float(np.nanmedian(heights)))
+    positions[~is_found, 1] = np.median(positions[is_found, 1])
     motion = replace(motion, positions=positions)
-    return replace(estimate, rotations=rotations, motion=motion.scaled(1 / motion.height))
+    return replace(estimate, rotations=list(rotations), motion=motion.scaled(1 / motion.height))
 
 
 def on_ground(estimate: RigEstimate, tracks: Tracks, tolerance: float) -> Tracks:
     """With those points marked that lie within this many camera heights of the ground."""
-    structure = Structure(estimate, tracks.with_ground(np.full(len(tracks.starts), OFF_GROUND)))
+    structure = Structure(estimate, tracks.without_ground())
     places, keyframes, is_usable = _nearest_places(structure)
     is_ground = is_usable & (np.abs(places[:, 1]) < tolerance * estimate.driven.height)
-    return tracks.with_ground(np.where(is_ground, keyframes, OFF_GROUND))
+    # A road is cambered, so only the vehicle's own lane is sure to be in the plane of its wheels.
+    weights = 1 / (1 + (places[:, 0] / (_LANE_HEIGHTS * estimate.driven.height)) ** 2)
+    return tracks.with_ground(np.where(is_ground, keyframes, OFF_GROUND), weights)
 
 
 def _nearest_places(structure: Structure) -> tuple[Array, Array, Array]:
@@ -62,12 +71,12 @@ def _nearest_places(structure: Structure) -> tuple[Array, Array, Array]:
 
 def _lowest_plane(offsets: Array) -> tuple[float, float]:
     """The support and the depth of the level plane that holds many points, and has few beneath it."""
-    depths = np.log(offsets[unit(offsets)[:, 1] > MIN_DEPRESSION / 2, 1])
+    offsets = offsets[unit(offsets)[:, 1] > MIN_DEPRESSION / 2]
+    # Beside the road there may be a pavement or a ditch.
+    depths, weights = np.log(offsets[:, 1]), 1 / (1 + (offsets[:, 0] / offsets[:, 1] / _ROAD_HEIGHTS) ** 4)
     if not len(depths):
         return 0.0, np.nan
     candidates = np.quantile(depths, np.linspace(0.1, 1, 60))
     beneath = depths - candidates[:, None]
-    support = (
-        np.exp(-((beneath / _HEIGHT_SHARE) ** 2) / 2).sum(axis=1) - (beneath > _BELOW_SHARE).sum(axis=1) / 2
-    )
+    support = (np.exp(-((beneath / _HEIGHT_SHARE) ** 2) / 2) - (beneath > _BELOW_SHARE) / 2) @ weights
     return float(support.max()), float(np.exp(candidates[support.argmax()]))

@@ -27,7 +27,7 @@ from wa_stitch.calibration.drive.patch_alignment import (
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.rig_estimate import RigEstimate
 
-_SCENE_POINTS, _GROUND_POINTS = 1200, 1800
+_SCENE_POINTS_PER_CAMERA, _GROUND_POINTS = 250, 1600
 _VIEWS = 4
 """How many other views each point is sought in: from its own camera, and as many from the others."""
 _GROUND_CELL_PX = 24
@@ -152,7 +152,7 @@ def _scene_seeds(structure: Structure) -> Seeds:
     tracks = structure.tracks
     is_good = np.maximum.reduceat(structure.errors_px, tracks.starts) < _MAX_ERROR_PX
     good = np.flatnonzero(is_good & (tracks.ground_keyframes[tracks.starts] == OFF_GROUND))
-    points = good[spaced_indices(len(good), _SCENE_POINTS)]
+    points = good[spaced_indices(len(good), _SCENE_POINTS_PER_CAMERA * structure.shots.vehicle)]
     rows = (tracks.starts + tracks.lengths // 2)[points]
     scene, centres = structure.points[points], structure.sight_lines[0][rows]
     inverse_depths = np.maximum(scene[:, 3], 0) / np.linalg.norm(

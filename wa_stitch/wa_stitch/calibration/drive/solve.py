@@ -9,16 +9,19 @@ import numpy as np
 from wa_rectify.arrays import Array, grid_points
 from wa_rectify.camera.mask import Mask
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
+from wa_rectify.errors import CalibrationError, Refusal
 from wa_rectify.intrinsics.working_images import spaced_indices
 from wa_rectify.io.sources.samples import Moment
 from wa_stitch.calibration.adjustment.bundle_adjustment import bundle_adjust
 from wa_stitch.calibration.adjustment.motion_residuals import units_per_metre
+from wa_stitch.calibration.adjustment.structure import Structure
 from wa_stitch.calibration.adjustment.tracks import Tracks
 from wa_stitch.calibration.drive.body import find_body
 from wa_stitch.calibration.drive.keyframes import ENOUGH_TURN_DEG, Keyframes, Progress
+from wa_stitch.calibration.drive.narrow_lenses import with_overlaps
 from wa_stitch.calibration.drive.odometry import Odometry
 from wa_stitch.calibration.drive.orientation import first_estimate
-from wa_stitch.calibration.drive.refinement import refine, rough_estimate, without_static
+from wa_stitch.calibration.drive.refinement import FISHEYE_DEG, refine, rough_estimate, without_vehicle
 from wa_stitch.calibration.drive.summary import DriveSummary
 from wa_stitch.calibration.finishing.cameras import make_cameras
 from wa_stitch.calibration.finishing.photometric import with_exposure
@@ -29,6 +32,7 @@ from wa_stitch.calibration.solve import Solved
 from wa_stitch.rig.hints import Hints
 
 _MAX_LINES = 30
+_MIN_TURN_DEG = 10.0
 _MIN_DELAY_S = 0.01
 _BODY_STEP = 4
 
@@ -53,13 +57,13 @@ def solve_drive(inputs: Sequence[CameraInput], drive: Drive, hints: Hints) -> So
     given = inputs
     inputs = [replace(own, lines=own.lines.where(np.arange(len(own.lines)) < _MAX_LINES)) for own in inputs]
     start = RigEstimate([camera.candidates()[-1] for camera in inputs], [np.eye(3)] * len(inputs))
-    lenses = bundle_adjust(start, [], inputs).lenses
-    keyframes = Keyframes(inputs, lenses)
+    start = bundle_adjust(start, [], inputs)
+    keyframes = Keyframes(inputs, start.lenses)
     keyframes.gather(drive.footage(), drive.goes_on)
     if not keyframes.progress.has_driven:
         return None
-    estimate, odometry = first_estimate(keyframes, inputs, lenses), drive.odometry()
-    corners = without_static(estimate, keyframes.tracks())
+    estimate, corners = _start(keyframes, inputs, start)
+    odometry = drive.odometry()
     estimate = rough_estimate(estimate, corners, inputs)
     if odometry and odometry.metres_per_unit(estimate.driven, drive.epoch_s) < 0:
         estimate = _turned_round(estimate)
@@ -80,6 +84,25 @@ def solve_drive(inputs: Sequence[CameraInput], drive: Drive, hints: Hints) -> So
     warnings = list(summary.warnings([camera.name for camera in inputs], -positions[:, 1].mean()))
     delays_s = summary.delays_s if np.abs(summary.delays_s).max() > _MIN_DELAY_S else ()
     return Solved(given, cameras, [], warnings, delays_s, summary)
+
+
+def _start(
+    keyframes: Keyframes, inputs: Sequence[CameraInput], lenses: RigEstimate
+) -> tuple[RigEstimate, Tracks]:
+    estimate = replace(first_estimate(keyframes, inputs, lenses.lenses), uncertainties=lenses.uncertainties)
+    corners, turn_deg = without_vehicle(estimate, keyframes.tracks()), keyframes.progress.turn_deg
+    is_narrow = [max(lens.fov_deg) <= FISHEYE_DEG for lens in estimate.ros_lenses]
+    if turn_deg >= ENOUGH_TURN_DEG or not any(is_narrow):
+        return estimate, corners
+    if joined := with_overlaps(estimate, keyframes, inputs):
+        return joined[0], corners.joined(joined[1])
+    if turn_deg < _MIN_TURN_DEG and any(is_narrow[camera] for camera in estimate.uncertainties):
+        raise CalibrationError(
+            Refusal.POOR_FIT,
+            "A straight drive does not measure narrow lenses that share no view. Drive again with a turn, or "
+            "give their camera_info.",
+        )
+    return estimate, corners
 
 
 def _turned_round(estimate: RigEstimate) -> RigEstimate:
@@ -109,7 +132,14 @@ def _with_body(
     pixels = _BODY_STEP * grid_points(*map(range, size))
     is_below = (estimate.lenses[camera].rays(pixels) @ estimate.rotations[camera][1] > 0).reshape(size[::-1])
     hidden = own.mask.hidden(size) if own.mask else np.zeros_like(is_below)
+    errors_px = np.maximum.reduceat(Structure(estimate, tracks).errors_px, tracks.starts)[tracks.points]
+    errors_px[tracks.lengths[tracks.points] < 3] = np.inf
     moves = np.hypot(*(tracks.pixels - tracks.pixels[tracks.starts][tracks.points]).T)
-    scene = tracks.pixels[(tracks.cameras == camera) & (moves > 5 * _BODY_STEP)] / _BODY_STEP
+    scene = (
+        tracks.pixels[
+            (tracks.cameras == camera) & (moves > 5 * _BODY_STEP) & (errors_px < 2 * tracks.noise_px)
+        ]
+        / _BODY_STEP
+    )
     body = find_body(greys, hidden, scene, is_below)
     return Mask.of(body | hidden) if body.any() else own.mask
