@@ -13,7 +13,7 @@ WORKSPACE := $(VENV)/workspace
 PACKAGES := scripts/tf2_msgs wa_interfaces wa_rectify wa_stitch
 # The build links to the sources, so it is out of date only when a folder's list of files or a recipe changes.
 WORKSPACE_INPUTS := $(shell find $(PACKAGES) launch config -name __pycache__ -prune -o \
-	\( -type d -o -name CMakeLists.txt -o -name package.xml -o -name '*.msg' -o -name '*.srv' \) -print)
+	\( -type d -o -name CMakeLists.txt -o -name package.xml -o -name '*.msg' -o -name '*.srv' -o -name '*.action' \) -print)
 
 # A ROS distribution that the caller has sourced must not mix with the wheels.
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION

@@ -8,6 +8,7 @@ find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  action/CalibrateDrive.action
   msg/Lens.msg
   msg/Offsets.msg
   msg/PanoramaGeometry.msg

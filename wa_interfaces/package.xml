@@ -2,13 +2,14 @@
 <package format="3">
   <name>wa_interfaces</name>
   <version>0.2.0</version>
-  <description>The calibration service and the panorama's geometry</description>
+  <description>The calibration calls and the panorama's geometry</description>
   <maintainer email="wa-stitch@example.invalid">The wa_stitch project</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
 
+  <depend>action_msgs</depend>
   <depend>geometry_msgs</depend>
   <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>

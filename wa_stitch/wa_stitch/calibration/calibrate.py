@@ -7,13 +7,15 @@ from typing import Any
 
 from wa_rectify.arrays import Array
 from wa_rectify.camera.lens import Lens
-from wa_rectify.errors import CalibrationError
+from wa_rectify.errors import CalibrationError, InputError
 from wa_rectify.intrinsics.working_images import OneOrMoreImages, as_list
+from wa_rectify.io.files.access import FilePath
 from wa_rectify.io.sources.samples import Moment
 from wa_rectify.io.sources.scene_change import detail_of, has_moved
 from wa_rectify.options.base import validated
 from wa_stitch.calibration.checks.hint_conflicts import find_conflicts
 from wa_stitch.calibration.checks.quality import OverlapFit, find_warnings
+from wa_stitch.calibration.drive.odometry import Odometry
 from wa_stitch.calibration.drive.solve import Drive, solve_drive
 from wa_stitch.calibration.drive.summary import DriveSummary
 from wa_stitch.calibration.inputs import CameraInput, read_inputs
@@ -29,6 +31,8 @@ from wa_stitch.rig.hints import Hints
 from wa_stitch.rig.rig import Rig
 from wa_stitch.views.framing import frame_view
 from wa_stitch.views.view import View
+
+_MAX_RATE_HZ = 1000
 
 
 class _Options(View, CalibrationOptions):
@@ -79,6 +83,8 @@ def examine(
     previous: Rig | None = None,
     moved: Collection[str] = (),
     frame_times: FrameTimes | None = None,
+    rate_hz: float | None = None,
+    odometry: FilePath | None = None,
     drive: Drive | None = None,
     **options: Any,
 ) -> Calibration:
@@ -87,8 +93,9 @@ def examine(
     Each camera gives an image, or a list in which equal indices are the same instant. `lenses` are used as
     they are, and None is estimated. `masks` are black where a frame must not be used. A `previous` rig's
     size is kept. So are its heading and view while they fit, judged by its cameras that have not `moved`.
-    Without `frame_times`, the frames are taken to be evenly spaced. They are also the footage of a
-    rig that drives, unless `drive` gives other. Other options are the fields of `View` and `CalibrationOptions`.
+    Without `frame_times`, the frames are taken to be evenly spaced, at `rate_hz` if that is known.
+    They are also the footage of a rig that drives, unless `drive` gives other. `odometry` is a CSV file or a
+    bag, for its scale. Other options are the fields of `View` and `CalibrationOptions`.
     """
     settings = validated(_Options, options, "Cannot calibrate with these options")
     view = View(**settings.model_dump(include=set(View.model_fields)))
@@ -97,8 +104,13 @@ def examine(
     layout = Layout.of(hints, [camera.name for camera in inputs])
     before = previous.cameras if previous else ()
     solver = partial(solve, align=settings.align, layout=layout, previous=before, moved=moved)
-    frame_times = frame_times or in_list_order(cameras)
-    drive = drive or Drive(partial(_as_footage, cameras, frame_times))
+    if (rate_hz is not None or (odometry and not frame_times)) and not 0 < (rate_hz or 0) <= _MAX_RATE_HZ:
+        raise InputError(f"Give the frames' rate_hz, above 0 and up to {_MAX_RATE_HZ}.")
+    frame_times, poses = (
+        frame_times or in_list_order(cameras, rate_hz),
+        Odometry.load(odometry) if odometry else None,
+    )
+    drive = drive or Drive(partial(_as_footage, cameras, frame_times), lambda: poses)
     result, of_drive = _try_drive(inputs, drive, hints)
     try:
         result = result or solve_in_step(inputs, frame_times, solver)

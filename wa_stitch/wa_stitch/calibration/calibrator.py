@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from wa_rectify.errors import WaError
 from wa_rectify.io.sources.samples import Samples
 from wa_stitch.calibration.calibrate import Calibration, examine
 from wa_stitch.calibration.drive.keyframes import Progress
@@ -19,6 +20,13 @@ from wa_stitch.rig.hints import Hints, per_camera
 from wa_stitch.rig.rig import Rig
 from wa_stitch.views.settings import ViewSettings
 
+# Of running cameras that nobody said would drive: how soon they must show it, and for how long they are read.
+_FIRST_TRAVEL_S, _UNASKED_DRIVE_S = 3.0, 20.0
+
+
+class CancelledError(WaError):
+    """The caller no longer wants the calibration."""
+
 
 @dataclass(frozen=True)
 class CalibrationRequest:
@@ -28,7 +36,15 @@ class CalibrationRequest:
     yaw_deg: Sequence[float] = ()
     fixed: bool = False
     reframe: bool = False
-    drive: bool = False
+    drive_s: float = 0.0
+    """How long to wait for a drive. With 0, one is used only if it is under way."""
+    on_progress: Callable[[Progress], None] = lambda progress: None
+    """It is told what a drive past running cameras still needs."""
+    is_cancelled: Callable[[], bool] = lambda: False
+
+    def stop_if_cancelled(self) -> None:
+        if self.is_cancelled():
+            raise CancelledError("The calibration was cancelled.")
 
 
 @dataclass(frozen=True)
@@ -40,6 +56,8 @@ class Calibrator:
     """The rig whose heading and canvas to keep, when none is in use."""
     uses_driver_lenses: bool = True
     odometry: Callable[[], Odometry | None] = lambda: None
+    drive_s: float = 0.0
+    """For a request that has none."""
 
     def __call__(
         self,
@@ -48,7 +66,6 @@ class Calibrator:
         views: ViewSettings = ViewSettings(),
         in_use: Rig | None = None,
         moved: Collection[str] = (),
-        goes_on: Callable[[Progress], bool] = lambda progress: True,
     ) -> Calibration:
         """The heading of the rig `in_use` is kept, going by the cameras that have not `moved`."""
         names = samples.names
@@ -66,10 +83,11 @@ class Calibrator:
             previous=None if request.reframe else in_use or self.like,
             moved=moved,
             frame_times=FrameTimes(clips, samples.times_s),
-            drive=Drive(samples.footage, self.odometry, samples.epoch_s, goes_on, request.drive),
+            drive=self._drive(samples, request),
             **views.panorama,
             **self.options.model_dump(),
         )
+        request.stop_if_cancelled()
         if calibration.delays_s:
             offsets_s = corrected_offsets_s(samples.offsets_s, -np.array(calibration.delays_s))
         elif calibration.drive:
@@ -80,3 +98,19 @@ class Calibrator:
         if request.reframe and in_use:
             rig = replace(rig, views=kept_views(in_use, rig.cameras))
         return replace(calibration, rig=views.without_panorama().applied(rig)[0], time_offsets_s=offsets_s)
+
+    def _drive(self, samples: Samples, request: CalibrationRequest) -> Drive:
+        drive, drive_s = (
+            Drive(samples.footage, self.odometry, samples.epoch_s),
+            request.drive_s or self.drive_s,
+        )
+
+        def goes_on(progress: Progress) -> bool:
+            request.stop_if_cancelled()
+            if drive_s or progress.has_driven:
+                request.on_progress(progress)
+            return progress.seconds < (
+                drive_s or (_UNASKED_DRIVE_S if progress.travelled > 1 else _FIRST_TRAVEL_S)
+            )
+
+        return replace(drive, goes_on=goes_on, is_expected=drive_s > 0) if samples.is_live else drive

@@ -9,23 +9,22 @@ import numpy as np
 from wa_rectify.arrays import Array
 from wa_rectify.errors import CalibrationError
 from wa_rectify.intrinsics.working_images import OneOrMoreImages, as_list, spaced_indices
-from wa_rectify.io.sources.samples import MOMENTS, Clip
+from wa_rectify.io.sources.samples import MOMENTS, UNRELATED_CLOCKS_S, Clip
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.rig_motion import UNKNOWN_DELAY_S, FrameTimes, RigMotion, measure_motion
 from wa_stitch.calibration.solve import Solved
 
 # A turn between two cameras' frames is corrected beyond this angle. An unknown one is reported beyond that.
 _NEGLIGIBLE_TURN, _UNCERTAIN_TURN = np.radians([0.15, 0.5])
-_UNRELATED_CLOCKS_S = 0.9
 _MAX_INSTANTS = 3
 # Frames with no times are taken to be this far apart, so an unknown delay is a quarter of a step.
 _LIST_STEP_S = 4 * UNKNOWN_DELAY_S
 
 
-def in_list_order(cameras: Sequence[OneOrMoreImages]) -> FrameTimes:
+def in_list_order(cameras: Sequence[OneOrMoreImages], rate_hz: float | None = None) -> FrameTimes:
     """For frames whose times are unknown: evenly spaced, and the same in every camera."""
     lists = list(map(as_list, cameras))
-    times_s = [_LIST_STEP_S * np.arange(len(frames)) for frames in lists]
+    times_s = [(1 / rate_hz if rate_hz else _LIST_STEP_S) * np.arange(len(frames)) for frames in lists]
     return FrameTimes(lambda: list(map(Clip, map(zip, times_s, lists))), [own.tolist() for own in times_s])
 
 
@@ -40,7 +39,7 @@ def solve_in_step(
     times_s = np.array(frame_times.times_s, float).T[spaced_indices(len(frame_times.times_s[0]), MOMENTS)]
     # Frames whose stamps lie this far apart were paired by arrival, since their clocks are unrelated.
     skews_s = np.median(times_s - times_s[:, :1], axis=0)
-    skews_s *= np.abs(skews_s) > _UNRELATED_CLOCKS_S
+    skews_s *= np.abs(skews_s) > UNRELATED_CLOCKS_S
     times_s -= skews_s
     used = spaced_indices(len(times_s), len(inputs[0].images.greys))
     try:

@@ -16,7 +16,8 @@ from wa_rectify.options.video import RunOptions
 from wa_rectify.views.view import ProjectionName
 from wa_stitch import Hints, Rig, Stitcher, View
 from wa_stitch.calibration.calibrate import Calibration
-from wa_stitch.calibration.calibrator import Calibrator
+from wa_stitch.calibration.calibrator import CalibrationRequest, Calibrator
+from wa_stitch.calibration.drive.keyframes import Progress
 from wa_stitch.calibration.drive.odometry import Odometry
 from wa_stitch.options.hints import HintOptions
 from wa_stitch.options.stitching import CalibrationOptions
@@ -67,12 +68,21 @@ def make_calibrator(hints: HintOptions, options: CalibrationOptions, views: View
     like = Rig.load(hints.like) if hints.like else None
     odometry = Odometry.load(hints.odometry) if hints.odometry else None
     # With --camera-info, `auto` asks for an estimate even where a bag has a calibration.
-    return Calibrator(options, partial(_hints, hints), like, not hints.camera_info, lambda: odometry)
+    return Calibrator(
+        options, partial(_hints, hints), like, not hints.camera_info, lambda: odometry, hints.drive_s
+    )
 
 
 def calibrate_and_print(sampler: Sampler, calibrator: Calibrator, views: ViewSettings) -> Calibration:
+    said = {""}
+
+    def tell(progress: Progress) -> None:
+        if progress.needs not in said:
+            said.add(progress.needs)
+            say(progress.needs)
+
     with working("Calibrating"):
-        calibration = calibrator(sampler.samples(), views=views)
+        calibration = calibrator(sampler.samples(), CalibrationRequest(on_progress=tell), views)
     say(calibration.summary)
     for index, (camera, own) in enumerate(zip(calibration.rig.cameras, calibration.inputs, strict=True)):
         pose = f" Its pose is known to {calibration.drive.pose_text(index)}." if calibration.drive else ""

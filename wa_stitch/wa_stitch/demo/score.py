@@ -10,6 +10,7 @@ from wa_rectify.arrays import Array, Points, grid_points
 from wa_rectify.camera.lens import Lens
 from wa_stitch import Rig
 from wa_stitch.demo.cameras import DemoRig
+from wa_stitch.demo.vehicle import DemoVehicle
 
 
 @dataclass(frozen=True)
@@ -53,3 +54,18 @@ def _grid(lens: Lens) -> Points:
 
 def _angles_deg(a: Array, b: Array) -> Array:
     return np.degrees(2 * np.arcsin(np.linalg.norm(a - b, axis=1) / 2))
+
+
+def ground_errors_m(rig: Rig, demo: DemoVehicle) -> Array:
+    """How far off `to_ground` is within 4 m of each camera, from an origin amid the cameras."""
+    shift = np.mean([own.position_m for own in demo.cameras], 0) - np.mean(
+        [own.position_m for own in rig.cameras], 0
+    )
+    errors = []
+    for index, camera in enumerate(demo.cameras):
+        pixels = grid_points(*(np.linspace(0.02, 0.98, 25) * side for side in camera.lens.size))
+        points = demo.world_points(index, pixels)
+        is_near = (np.abs(points[:, 1]) < 0.01) & (np.linalg.norm(points - camera.position_m, axis=1) < 4)
+        true = (points - shift)[is_near][:, [2, 0]] * [1, -1]
+        errors.append(np.linalg.norm(rig.to_ground(index, pixels[is_near]) - true, axis=1))
+    return np.nan_to_num(np.concatenate(errors), nan=np.inf)

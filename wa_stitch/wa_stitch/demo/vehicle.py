@@ -1,5 +1,6 @@
 """A car with four fisheyes, which drives along the street and around the square."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -37,11 +38,14 @@ class DemoVehicle(DemoCameras):
 
     Poses, rays and points are in the vehicle's frame: x right, y down and z forward, from the ground under
     the middle of the rear axle. `seed` chooses the street, and leaves the cameras and the route as they are.
+    `pace` gives the time of the steady lap that it has reached, at each time.
     """
 
-    def __init__(self, size: tuple[int, int] = (640, 480), *, seed: int = 0) -> None:
+    def __init__(
+        self, size: tuple[int, int] = (640, 480), *, seed: int = 0, pace: Callable[[float], float] = float
+    ) -> None:
         check_size(*size, "The demo's frame")
-        cameras = []
+        self._pace, cameras = pace, []
         for number, (name, (yaw, pitch, position_m)) in enumerate(_MOUNTS.items()):
             mount = Rotation.from_euler("YX", [yaw, pitch], degrees=True)
             cameras.append(imperfect_camera(number, name, size, _FOV_DEG, mount, np.array(position_m)))
@@ -63,7 +67,7 @@ class DemoVehicle(DemoCameras):
 
     def pose(self, seconds: float) -> Pose:
         """The rear wheels do not slip, so the vehicle points along its path."""
-        (x, z), (dx, dz) = (_route()(seconds + _START_S, order).tolist() for order in (0, 1))
+        (x, z), (dx, dz) = (_route()(self._pace(seconds) + _START_S, order).tolist() for order in (0, 1))
         return Pose(x, z, float(np.arctan2(dx, dz)))
 
     def world_points(self, camera: int, points: ArrayLike, seconds: float = 0.0) -> Array:

@@ -59,6 +59,8 @@ def is_better(new: Calibration, old: Rig, is_clearer: bool) -> bool:
     before = [by_name[camera.name] for camera in new.rig.cameras]
     if any(a.lens.size != b.lens.size for a, b in zip(before, new.rig.cameras, strict=True)):
         return False
+    if old.surface.has_ground != new.rig.surface.has_ground:
+        return new.rig.surface.has_ground
     old_px, new_px = (_worst_error_px(cameras, new) for cameras in (before, new.rig.cameras))
     if new_px < min(_CLEARLY_LESS * old_px, old_px - _MIN_GAIN_PX):
         return True

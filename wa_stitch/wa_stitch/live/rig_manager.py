@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from wa_rectify import CalibrationError, InputError
@@ -15,7 +15,8 @@ from wa_rectify.io.sources.collector import NoFramesError
 from wa_rectify.io.sources.samples import Sampler
 from wa_rectify.runtime.runtime import Runtime, Worker, describe_failure
 from wa_stitch.calibration.calibrate import Calibration
-from wa_stitch.calibration.calibrator import CalibrationRequest, Calibrator
+from wa_stitch.calibration.calibrator import CalibrationRequest, Calibrator, CancelledError
+from wa_stitch.calibration.drive.keyframes import Progress
 from wa_stitch.live.camera_monitor import Findings
 from wa_stitch.live.frozen_cameras import describe_frozen
 from wa_stitch.live.provisional import Probation, is_better
@@ -37,6 +38,7 @@ class Answer:
     error_px: float | None = None
     warnings: Sequence[str] = ()
     time_offsets_s: Sequence[float] = ()
+    gap_m: float | None = None
 
     @property
     def success(self) -> bool:
@@ -166,6 +168,7 @@ class RigManager:
         return Answer("ok", f"Saved the views {', '.join(self.rig.view_names)} in {self.store.path}.")
 
     def _examine(self, request: CalibrationRequest, views: ViewSettings) -> Calibration:
+        request.stop_if_cancelled()
         if self._frozen:
             raise NoFramesError(describe_frozen(self._frozen))
         return self._calibrator(self._sampler.samples(), request, views, self.rig, self._moved)
@@ -187,9 +190,15 @@ class RigManager:
             _release_memory()
 
     def _calibrate(self, request: CalibrationRequest, is_provisional: bool = False) -> Answer:
+        def tell(progress: Progress) -> None:
+            self._health.warn("rig", f"Calibrating from a drive. {progress.needs}".strip())
+            request.on_progress(progress)
+
         try:
             views = self.in_use.settings
-            answer = self._save(self._examine(request, views), views, is_provisional)
+            answer = self._save(
+                self._examine(replace(request, on_progress=tell), views), views, is_provisional
+            )
         except Exception as error:
             answer = self._failure(_code_of(error), describe_failure(error))
         _release_memory()
@@ -217,9 +226,10 @@ class RigManager:
             self._use(rig, rig.summary, is_provisional, views)
             return Answer("save_failed", f"{error} The new rig is in use until a restart.")
         earlier = [f"The rig that was there is now {kept}."] if kept else []
-        message = " ".join([rig.summary, *result.warnings, f"Saved as {self.store.path}.", *earlier])
+        message = " ".join([result.summary, *result.warnings, f"Saved as {self.store.path}.", *earlier])
         self._use(rig, message, is_provisional, views)
-        return Answer("ok", message, rig.error_px, result.warnings, result.time_offsets_s)
+        gap_m = result.drive.gap if result.drive and result.drive.has_scale else None
+        return Answer("ok", message, rig.error_px, result.warnings, result.time_offsets_s, gap_m)
 
     def _failure(self, code: str, message: str) -> Answer:
         return Answer(code, message + (" The last good rig stays in use." if self.rig else ""))
@@ -233,6 +243,8 @@ def _release_memory() -> None:
 def _code_of(error: Exception) -> str:
     if isinstance(error, CalibrationError):
         return error.code.value
+    if isinstance(error, CancelledError):
+        return "cancelled"
     if isinstance(error, NoFramesError):
         return "no_frames"
     return "bad_input" if isinstance(error, InputError) else "fault"

@@ -8,6 +8,7 @@ from wa_rectify.io.files.access import file_and_name
 from wa_rectify.options.base import LocalPath, Settings
 from wa_stitch.rig.hints import Hints
 
+MAX_DRIVE_S = 600
 _EACH = "Give it once for each camera, in order"
 
 
@@ -39,6 +40,12 @@ class HintOptions(HintsFile):
     odometry: LocalPath = Field(
         "",
         description="The scale of a drive: a CSV of seconds,forward_m,left_m,yaw_rad, or BAG:TOPIC of nav_msgs/Odometry.",
+    )
+    drive_s: float = Field(
+        0.0,
+        ge=0,
+        le=MAX_DRIVE_S,
+        description="With running cameras: wait up to this long for the vehicle to drive.",
     )
     like: LocalPath | None = Field(
         None, description="A rig of the same cameras, whose canvas and heading to keep."

@@ -46,6 +46,11 @@ class StitchNodeOptions(PipelineOptions, HintsFile):
         description="For tf_poses with no height_m in the hints: a frame on the ground. auto takes "
         "base_footprint if TF has it, and else base_frame. none leaves the ground unknown.",
     )
+    odometry_topic: str = Field(
+        "",
+        pattern=r"^(~?/)?([A-Za-z_]\w*/)*[A-Za-z_]\w*$|^$",
+        description="A nav_msgs/Odometry topic, which gives the scale of a drive.",
+    )
     camera_tf: bool = Field(True, description="Publish the pose of each camera that has no parent in TF.")
     frame_id: Annotated[str, NOT_AT_LAUNCH] = Field(
         "",

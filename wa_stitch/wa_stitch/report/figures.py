@@ -93,6 +93,16 @@ def lens_chart(lens: Lens) -> str:
     return f'<svg viewBox="0 0 290 190" role="img" aria-label="Lens curve">{axes}{"".join(parts)}</svg>'
 
 
+def path_chart(path: Points, unit: str) -> str:
+    """SVG: the vehicle's path from above. It starts at the dot, facing up."""
+    extent = float(np.ptp(path, axis=0).max())
+    points = [145, 130] - 240 / extent * (path - (path.min(axis=0) + path.max(axis=0)) / 2)[:, ::-1]
+    line = '<polyline points="{}"/>'.format(" ".join(f"{x:.1f},{y:.1f}" for x, y in points))
+    start = '<circle cx="{:.1f}" cy="{:.1f}" r="4"/>'.format(*points[0])
+    ruler = f'<polyline points="25,270 265,270"/><text x="25" y="284">{extent:.1f} {unit}</text>'
+    return f'<svg viewBox="0 0 290 290" role="img" aria-label="Path"><g class="lens">{line}</g>{start}{ruler}</svg>'
+
+
 def _grey_at(camera: Camera, camera_input: CameraInput, scene: Array) -> Array:
     grey = cv2.cvtColor(camera_input.images.colours[-1], cv2.COLOR_BGR2GRAY) * np.float32(camera.gain[1])
     points = rescale(camera.pixels(scene), np.divide(camera_input.images.size, camera.lens.size))

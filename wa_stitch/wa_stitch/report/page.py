@@ -12,9 +12,11 @@ from wa_rectify.camera.rotations import to_yaw_pitch_roll
 from wa_rectify.io.files.image_file import to_jpeg
 from wa_stitch.calibration.calibrate import Calibration
 from wa_stitch.calibration.checks.quality import OverlapFit
+from wa_stitch.calibration.drive.summary import DriveSummary
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.report import figures
 from wa_stitch.rig.camera import Camera
+from wa_stitch.rig.frames import link_from_camera
 
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -32,6 +34,8 @@ li { color: #a40 } svg { width: 290px; font-size: 10px } polyline { fill: none; 
 _OVERLAP_KEY = """<h2>Overlaps</h2>
 <p>One camera is magenta and the other green, so what lines up is grey. Blue dots are the matches that were
 fitted. Rings are those held back: yellow if they line up, and red if not."""
+_DRIVE_KEY = """<h2>The drive</h2>
+<p>Markings should run on across the seams. Things that stand up are stretched away from the vehicle."""
 _CAMERA_KEY = """<h2>Cameras</h2>
 <p>Green edges are straight through the lens, and red ones are not. Blue parts were kept out of matching, and
 black ones out of the panorama too. The chart shows how far from the centre a ray lands."""
@@ -42,14 +46,30 @@ def report(calibration: Calibration) -> str:
     return "\n".join(
         [
             _HEAD,
-            f"<p>{escape(rig.summary)}",
+            f"<p>{escape(calibration.summary)}",
             f"<ul>{''.join(f'<li>{escape(warning)}' for warning in rig.warnings)}</ul>",
             _image(figures.panorama(rig, calibration.inputs), "The panorama, with ticks at the seams"),
-            _OVERLAP_KEY,
+            _drive(calibration, calibration.drive) if calibration.drive else _OVERLAP_KEY,
             *(_overlap(calibration, fit) for fit in calibration.overlap_fits),
             _CAMERA_KEY,
             *map(_camera, rig.cameras, calibration.inputs),
         ]
+    )
+
+
+def _drive(calibration: Calibration, drive: DriveSummary) -> str:
+    rig, scale = calibration.rig, "m" if drive.has_scale else "heights"
+    facts = {
+        camera.name: "{:.2f} forward, {:.2f} left and {:.2f} up".format(*link_from_camera(camera)[:3, 3])
+        + f", in {scale}; {drive.pose_text(index)}; late by {round(1000 * drive.delays_s[index])} ms; "
+        f"readout {round(1000 * drive.readouts_s[index])} ms"
+        for index, camera in enumerate(rig.cameras)
+    }
+    above = _image(
+        figures.panorama(rig.with_view({}, "top").showing("top"), calibration.inputs), "From above"
+    )
+    return _DRIVE_KEY + _section(
+        "From above, and the path", above, figures.path_chart(drive.path, scale), _table(facts)
     )
 
 

@@ -2,13 +2,15 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+
+import numpy as np
 
 from wa_rectify.arrays import Image
 from wa_rectify.errors import InputError
 from wa_rectify.io.sources.capture import Capture
-from wa_rectify.io.sources.samples import MOMENTS, Clip, Samples
+from wa_rectify.io.sources.samples import FOOTAGE_HZ, MOMENTS, UNRELATED_CLOCKS_S, Clip, Moment, Samples
 from wa_rectify.io.sources.source import Source
 from wa_rectify.io.sources.synchronizer import Synchronizer
 from wa_rectify.options.video import TimingOptions
@@ -29,15 +31,19 @@ class NoFramesError(InputError):
 class FrameCollector:
     def __init__(self, runtime: Runtime, sources: Sequence[Source], timing: TimingOptions) -> None:
         self.sources, self.names = sources, [source.name for source in sources]
-        self.is_collecting = False
+        self.is_collecting = self._is_filming = False
         self._stopping, self._pool_s = runtime.stopping, timing.pool_s
         self._offsets_s = timing.offsets_s(len(sources))
         self._synchronizer = Synchronizer(self._offsets_s, timing.timeout_s)
-        self._synchronizer.listen_to(sources, lambda: self.is_collecting)
+        self._synchronizer.listen_to(sources, lambda: self.is_reading)
         self._clips: list[Clip] = []
         for camera, source in enumerate(sources):
             source.need_lens_while(lambda: self.is_collecting)
             source.listen(partial(self._add_to_clip, camera), lambda: self.is_collecting)
+
+    @property
+    def is_reading(self) -> bool:
+        return self.is_collecting or self._is_filming
 
     def first(self) -> list[Image]:
         return [images[0] for images in self.samples(pool_s=0).images]
@@ -55,7 +61,47 @@ class FrameCollector:
         images = [[capture.image() for capture in captures] for captures in by_camera]
         times_s = [[self._time_s(camera, capture) for capture in own] for camera, own in enumerate(by_camera)]
         aspects = [capture.pixel_aspect for capture in moments[0]]
-        return Samples(self.names, images, times_s, lenses, lambda: self._clips, self._offsets_s, aspects)
+        epoch_s = times_s[0][0]
+        footage = partial(self._footage, _sizes(moments[0]), epoch_s)
+        return Samples(
+            self.names,
+            images,
+            times_s,
+            lenses,
+            lambda: self._clips,
+            self._offsets_s,
+            aspects,
+            footage,
+            epoch_s,
+            True,
+        )
+
+    def _footage(self, sizes: list[tuple[int, int]], epoch_s: float) -> Iterator[Moment]:
+        """It ends if a camera falls silent or changes its mode."""
+        self._is_filming, heard_s, skews_s = True, time.monotonic(), None
+        try:
+            while not self._stopping.wait(-time.monotonic() % (1 / FOOTAGE_HZ)):
+                now_s = time.monotonic()
+                moment = list(filter(None, self._synchronizer.take(now_s) or ()))
+                if _sizes(moment) != sizes:
+                    if now_s - heard_s > _WAIT_AFTER_FAULT_S:
+                        return
+                    continue
+                times_s = np.array(
+                    [
+                        self._time_s(camera, own) if own.stamp_ns else now_s
+                        for camera, own in enumerate(moment)
+                    ]
+                )
+                if skews_s is None:
+                    # Frames whose stamps lie far apart were paired by arrival, since their clocks are unrelated.
+                    skews_s = (times_s - times_s[0]) * (np.abs(times_s - times_s[0]) > UNRELATED_CLOCKS_S)
+                yield list(
+                    zip((times_s - skews_s - epoch_s).tolist(), (own.frame() for own in moment), strict=True)
+                )
+                heard_s = time.monotonic()
+        finally:
+            self._is_filming = False
 
     def _moments(self, pool_s: float) -> list[list[Capture]]:
         moments: list[list[Capture]] = []

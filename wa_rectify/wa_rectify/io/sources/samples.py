@@ -14,6 +14,7 @@ from wa_rectify.io.frames.yuv import Frame, Yuv
 
 MOMENTS = 5
 CLIP_S = 4.0
+UNRELATED_CLOCKS_S = 0.9
 FOOTAGE_HZ = 15.5
 """The most moments a second that a drive needs."""
 _CLIP_WIDTH = 256
@@ -46,6 +47,8 @@ class Samples:
     """All that the cameras show, for a rig that drives. Read only if asked for."""
     epoch_s: float = 0.0
     """The stamp of the footage's time 0."""
+    is_live: bool = False
+    """If so, the footage begins when it is asked for, and goes on for as long as the cameras do."""
 
 
 class Sampler(Protocol):

@@ -69,7 +69,9 @@ class Progress:
         if not self.has_driven:
             return "Drive forward at walking pace."
         if self.turn_deg < ENOUGH_TURN_DEG:
-            return f"Turn by another {math.ceil(ENOUGH_TURN_DEG - self.turn_deg)}°, to either side."
+            return (
+                f"Turn by another {10 * math.ceil((ENOUGH_TURN_DEG - self.turn_deg) / 10)}°, to either side."
+            )
         return "Drive a little further."
 
 

@@ -61,6 +61,10 @@ def solve_drive(inputs: Sequence[CameraInput], drive: Drive, hints: Hints) -> So
     keyframes = Keyframes(inputs, start.lenses)
     keyframes.gather(drive.footage(), drive.goes_on)
     if not keyframes.progress.has_driven:
+        if drive.is_expected:
+            raise CalibrationError(
+                Refusal.POOR_FIT, "The vehicle did not drive in time. Call again, and then drive."
+            )
         return None
     estimate, corners = _start(keyframes, inputs, start)
     odometry = drive.odometry()
