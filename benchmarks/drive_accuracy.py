@@ -54,7 +54,8 @@ def measure(drive: DemoDrive, folder: Path) -> str:
         )
         + f" | field of view {np.abs(fovs).mean():.2f}°"
         f" | delays {1000 * np.abs(np.subtract(found.drive.delays_s, drive.delays_s)).max():.0f} ms off"
-        f" | readout {1000 * np.mean(found.drive.readouts_s):.0f} ms | {seconds:.0f} s | {' '.join(found.rig.warnings)}"
+        f" | readout {round(1000 * np.mean(found.drive.readouts_s))} ms"
+        f" | {seconds:.0f} s | {' '.join(found.rig.warnings)}"
     )
 
 

@@ -48,6 +48,9 @@
     # it, and else base_frame. none leaves the ground unknown.
     ground_frame: "auto"
 
+    # A nav_msgs/Odometry topic, which gives the scale of a drive.
+    odometry_topic: ""
+
     # Publish the pose of each camera that has no parent in TF.
     camera_tf: true
 

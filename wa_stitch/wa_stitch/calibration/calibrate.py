@@ -152,7 +152,12 @@ def _try_drive(
     """Neither, if the rig did not drive. Cameras that stand close together may still calibrate without."""
     details = list(zip(*(map(detail_of, camera.images.colours) for camera in inputs), strict=False))
     is_moving = drive.is_expected or any(has_moved(details[0], later) for later in details[1:])
-    if not is_moving or any(camera.is_fixed for camera in inputs):
+    fixed = [camera.name for camera in inputs if camera.is_fixed]
+    if fixed and drive.is_expected:
+        raise InputError(
+            f"A drive cannot calibrate {', '.join(fixed)}, whose pose is fixed. Give it as a hint."
+        )
+    if fixed or not is_moving:
         return None, None
     try:
         return solve_drive(inputs, drive, hints), None

@@ -39,7 +39,8 @@ class HintOptions(HintsFile):
     fixed: bool = Field(False, description="The given fields of view and angles are exact.")
     odometry: LocalPath = Field(
         "",
-        description="The scale of a drive: a CSV of seconds,forward_m,left_m,yaw_rad, or BAG:TOPIC of nav_msgs/Odometry.",
+        description="The scale of a drive: a CSV of seconds,forward_m,left_m,yaw_rad, "
+        "or BAG:TOPIC of nav_msgs/Odometry.",
     )
     drive_s: float = Field(
         0.0,

@@ -100,7 +100,8 @@ def path_chart(path: Points, unit: str) -> str:
     line = '<polyline points="{}"/>'.format(" ".join(f"{x:.1f},{y:.1f}" for x, y in points))
     start = '<circle cx="{:.1f}" cy="{:.1f}" r="4"/>'.format(*points[0])
     ruler = f'<polyline points="25,270 265,270"/><text x="25" y="284">{extent:.1f} {unit}</text>'
-    return f'<svg viewBox="0 0 290 290" role="img" aria-label="Path"><g class="lens">{line}</g>{start}{ruler}</svg>'
+    content = f'<g class="lens">{line}</g>{start}{ruler}'
+    return f'<svg viewBox="0 0 290 290" role="img" aria-label="Path">{content}</svg>'
 
 
 def _grey_at(camera: Camera, camera_input: CameraInput, scene: Array) -> Array:

@@ -94,7 +94,7 @@ class FrameCollector:
                     ]
                 )
                 if skews_s is None:
-                    # Frames whose stamps lie far apart were paired by arrival, since their clocks are unrelated.
+                    # Frames on unrelated clocks were paired by arrival.
                     skews_s = (times_s - times_s[0]) * (np.abs(times_s - times_s[0]) > UNRELATED_CLOCKS_S)
                 yield list(
                     zip((times_s - skews_s - epoch_s).tolist(), (own.frame() for own in moment), strict=True)

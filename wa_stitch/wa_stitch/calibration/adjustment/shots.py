@@ -38,7 +38,7 @@ class Shots:
         return keyframes * (self.vehicle + 1) + cameras
 
     def jacobians(self) -> Array:
-        """Of a small rotation and a shift in the world. By the knots, then the camera's rotation, position and delay."""
+        """Of a rotation and a shift in the world: by the knots, and the camera's pose and delay."""
         by_knots = self._by_vehicle_pose()[:, :, None] * self._weights[:, None, :, None]
         by_mount = np.zeros((len(by_knots), 6, 6))
         by_mount[:, :3, :3], by_mount[:, 3:, 3:] = self.rotations, self._orientations

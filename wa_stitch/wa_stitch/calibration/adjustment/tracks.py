@@ -23,7 +23,7 @@ class Tracks:
     whitening: Array
     """(N, 2, 2). It shrinks an error along a direction in which the observation is less sure than usual."""
     ground_keyframes: Array
-    """For a point on the ground, the keyframe in which the vehicle stands on the same plane. Or OFF_GROUND."""
+    """For a ground point, the keyframe at which the vehicle stands on its plane. Or OFF_GROUND."""
     ground_weights: Array
     """From 0 to 1: how closely the point must keep to that plane."""
     noise_px: float = 1.0

@@ -1,8 +1,8 @@
 """Compiled loops over scene points: triangulating them, and eliminating them from the normal equations.
 
-A point is a direction and an inverse depth, from the centre of its first observation, so it may be at infinity.
-An observation is a centre and three rows in the world's axes. Its error is the first two rows times the vector
-to the point, over the third times that. With a third row of zero, the error is a distance from a plane.
+A point is a direction and an inverse depth from its first observation, so it may be at infinity. An
+observation is a centre and three rows in the world's axes. Its error is the first two rows times the vector
+to the point, over the third times that. With a third row of zero, it is a distance from a plane.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ _compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def triangulate(
     starts: Array, centres: Array, rows: Array, scale: float, points: Array, errors: Array, slopes: Array
 ) -> None:
-    """Fills `points`, `errors`, and `slopes`: the errors' derivatives by a rotation, a shift and the point."""
+    """Fills `points`, `errors`, and `slopes`: their derivatives by a rotation, a shift and the point."""
     normal, tangents = np.empty((3, 4)), np.empty((2, 3))
     for index in range(len(starts) - 1):
         first, end, point = starts[index], starts[index + 1], points[index]
@@ -55,10 +55,11 @@ def eliminate(
     direct: Array,
     coupling: Array,
 ) -> None:
-    """The Schur complement's parts. `slopes` are by a shot's own unknowns, and in their last three by the point.
+    """The Schur complement's parts. `slopes` are by a shot's unknowns, and the last three by the point.
 
-    `direct` gets each shot's normal equations, with the gradient as a last column. `coupling` gets three rows
-    for each point, whose Gram matrix is to be subtracted. `chain` and `columns` lead from shots to parameters.
+    `direct` gets each shot's normal equations, with the gradient as a last column. `coupling` gets three
+    rows for each point, whose Gram matrix is to be subtracted. `chain` and `columns` lead from a shot's
+    unknowns to the rig's parameters.
     """
     count, normal = chain.shape[1], np.empty((3, 4))
     mixed, chained = np.empty((3, count)), np.empty(chain.shape[2])
@@ -145,7 +146,7 @@ def _observe(
 
 @_compiled
 def _factorise(first: int, end: int, errors: Array, slopes: Array, scale: float, normal: Array) -> None:
-    """The upper Cholesky factor of a point's normal equations, and its gradient after forward substitution."""
+    """A point's upper Cholesky factor, and beside it the gradient after forward substitution."""
     last = slopes.shape[2] - 3
     normal[:] = 0
     for row in range(first, end):

@@ -68,7 +68,7 @@ class CornerTracker:
         self._flow = np.vstack([self._flow, flow])
 
     def matched(self, earlier: Array) -> tuple[Corners, Corners]:
-        """For frames too far apart to track: matches by descriptor, in an earlier image and the present one."""
+        """For frames too far apart to track: matches by descriptor, in `earlier` and now."""
         if self._described is None or self._described[0] is not earlier:
             features = find_features(earlier, self._ignored)
             self._described = earlier, features, self._new_ids(len(features.points))

@@ -59,7 +59,7 @@ def on_ground(estimate: RigEstimate, tracks: Tracks, tolerance: float) -> Tracks
 
 
 def _nearest_places(structure: Structure) -> tuple[Array, Array, Array]:
-    """Each point in the vehicle's frame when it is seen most steeply, that keyframe, and if it may be ground."""
+    """Each point in the vehicle's frame at its steepest view, that keyframe, and if it may be ground."""
     tracks, shots = structure.tracks, structure.shots
     downs = shots.rotations[shots.numbers(tracks.keyframes, shots.vehicle), :, 1]
     depressions = np.einsum("ni,ni->n", structure.sight_lines[1], downs)

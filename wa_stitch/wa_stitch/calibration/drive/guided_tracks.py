@@ -164,7 +164,7 @@ def _scene_seeds(structure: Structure) -> Seeds:
 
 
 def _patches(estimate: RigEstimate, shots: Shots, seeds: Seeds) -> tuple[Array, Array]:
-    """Each patch's nodes as homogeneous points, and where it was seen from. Off the ground, it stands upright."""
+    """Each patch's homogeneous nodes, and where it was seen from. Off the ground, it stands upright."""
     numbers, rays = (
         shots.numbers(seeds.keyframes, seeds.cameras),
         np.empty((len(seeds.pixels), len(NODES), 3)),

@@ -40,13 +40,13 @@ class Odometry:
         return cls(np.array(rows))
 
     def metres_per_unit(self, motion: Motion, epoch_s: float = 0.0) -> float:
-        """Negative if `motion` has the vehicle facing backwards. `epoch_s` is the stamp of the frames' time 0.
+        """Negative if `motion` faces backwards. `epoch_s` is the stamp of the frames' time 0.
 
         The odometry's clock may start with the frames, or be their stamps' own, and may be a second out.
         """
         rows = self.rows[np.unique(self.rows[:, 0], return_index=True)[1]]
         rows[:, 3] = np.unwrap(rows[:, 3])
-        offsets_s = np.add.outer([0, epoch_s, rows[0, 0] if len(rows) else 0], _OFFSETS_S).ravel()
+        offsets_s = np.add.outer([0, epoch_s, rows[0, 0]], _OFFSETS_S).ravel()
         misfit, scale = min(_fit(rows, motion, offset_s) for offset_s in offsets_s)
         if math.isinf(misfit):
             raise InputError(
@@ -54,8 +54,9 @@ class Odometry:
             )
         if misfit > 1:
             raise InputError(
-                "The odometry does not match the drive that the cameras saw. Check that it is of the same drive, "
-                "that each row is a pose and not a step, and that its yaw is in radians and grows to the left."
+                "The odometry does not match the drive that the cameras saw. Check that it is of the "
+                "same drive, that each row is a pose and not a step, and that its yaw is in radians and "
+                "grows to the left."
             )
         return scale
 
@@ -69,7 +70,7 @@ def row_of(message: Any) -> list[float]:
 def _fit(rows: Array, motion: Motion, offset_s: float) -> tuple[float, float]:
     """The misfit, which is 1 at its limit, and the scale."""
     times_s = motion.times_s + offset_s
-    is_covered = (times_s >= rows[:, 0].min(initial=np.inf)) & (times_s <= rows[:, 0].max(initial=-np.inf))
+    is_covered = (times_s >= rows[0, 0]) & (times_s <= rows[-1, 0])
     used = is_covered[1:] & is_covered[:-1]
     if used.sum() < max(_MIN_STEPS, len(used) / 2):
         return math.inf, 0.0

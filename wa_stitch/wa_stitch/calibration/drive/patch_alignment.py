@@ -1,7 +1,7 @@
 """Finds small patches in other images, given roughly how each is warped there.
 
-A warp is nine nodes: where the corners, the middles of the sides and the centre of a patch land. Comparing each
-view with one template, through that warp, is free of the drift that tracking from frame to frame has.
+A warp is nine nodes: where the corners, the middles of the sides and the centre of a patch land. Each view
+is compared with one template, so there is no drift, as there is from frame to frame.
 """
 
 from typing import NamedTuple

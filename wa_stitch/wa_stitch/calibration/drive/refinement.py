@@ -79,7 +79,7 @@ def refine(
 
 
 def without_vehicle(estimate: RigEstimate, corners: Tracks) -> Tracks:
-    """Its body, its shadow and overlays move with it. They stay put in a turn, or seem far below the ground."""
+    """Its body, its shadow and overlays move with it. They stay put in a turn, or seem underground."""
     first, last = corners.starts, corners.starts + corners.lengths - 1
     steps = corners.keyframes[last] - corners.keyframes[first]
     is_static = np.hypot(*(corners.pixels[last] - corners.pixels[first]).T) < _STATIC_PX * steps
@@ -108,7 +108,7 @@ def _with_free_fisheyes(estimate: RigEstimate) -> RigEstimate:
 
 
 def _far_matches(corners: Tracks) -> list[Matches]:
-    """Points that two cameras saw at one instant. A free depth would absorb any error of yaw, so they count as far."""
+    """Points that two cameras share count as far too, since a free depth would absorb an error of yaw."""
     rows = corners.starts[corners.is_shared]
     pairs = np.column_stack([corners.cameras[rows], corners.cameras[rows + 1]])
     return [

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, grid_points
 from wa_rectify.camera.mask import Mask
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
 from wa_rectify.errors import CalibrationError, Refusal
-from wa_rectify.intrinsics.working_images import spaced_indices
+from wa_rectify.intrinsics.working_images import downscale, spaced_indices
 from wa_rectify.io.sources.samples import Moment
 from wa_stitch.calibration.adjustment.bundle_adjustment import bundle_adjust
 from wa_stitch.calibration.adjustment.motion_residuals import units_per_metre
@@ -34,7 +33,7 @@ from wa_stitch.rig.hints import Hints
 _MAX_LINES = 30
 _MIN_TURN_DEG = 10.0
 _MIN_DELAY_S = 0.01
-_BODY_STEP = 4
+_BODY_SIDE = 256
 
 
 @dataclass(frozen=True)
@@ -131,19 +130,18 @@ def _with_body(
     own: CameraInput, camera: int, estimate: RigEstimate, keyframes: Keyframes, tracks: Tracks
 ) -> Mask | None:
     chosen = spaced_indices(len(keyframes.shots), 20)
-    greys = [cv2.pyrDown(keyframes.shots[index][camera].half) for index in chosen]
-    size = greys[0].shape[1], greys[0].shape[0]
-    pixels = _BODY_STEP * grid_points(*map(range, size))
+    step = max(own.images.size) / _BODY_SIDE
+    size = round(own.images.size[0] / step), round(own.images.size[1] / step)
+    greys = [downscale(keyframes.shots[index][camera].grey, size) for index in chosen]
+    pixels = step * grid_points(*map(range, size))
     is_below = (estimate.lenses[camera].rays(pixels) @ estimate.rotations[camera][1] > 0).reshape(size[::-1])
     hidden = own.mask.hidden(size) if own.mask else np.zeros_like(is_below)
     errors_px = np.maximum.reduceat(Structure(estimate, tracks).errors_px, tracks.starts)[tracks.points]
     errors_px[tracks.lengths[tracks.points] < 3] = np.inf
     moves = np.hypot(*(tracks.pixels - tracks.pixels[tracks.starts][tracks.points]).T)
     scene = (
-        tracks.pixels[
-            (tracks.cameras == camera) & (moves > 5 * _BODY_STEP) & (errors_px < 2 * tracks.noise_px)
-        ]
-        / _BODY_STEP
+        tracks.pixels[(tracks.cameras == camera) & (moves > 5 * step) & (errors_px < 2 * tracks.noise_px)]
+        / step
     )
-    body = find_body(greys, hidden, scene, is_below)
+    body = find_body(greys, hidden, scene, is_below) if len(scene) else np.zeros_like(hidden)
     return Mask.of(body | hidden) if body.any() else own.mask

@@ -96,8 +96,8 @@ class DriveSummary:
         """`height` is the cameras' mean."""
         if not self.has_scale:
             yield (
-                "The rig has no scale. Its views are right, but its metres take the cameras to be 1 m high on "
-                "average. Give one camera's height_m in the hints, or odometry."
+                "The rig has no scale. Its views are right, but its metres take the cameras to be 1 m "
+                "high on average. Give one camera's height_m in the hints, or odometry."
             )
         for camera, (name, sigma) in enumerate(zip(names, self.pose_sigmas, strict=True)):
             if sigma.degrees > _WEAK_SIGMA.degrees or sigma.length > _WEAK_SIGMA.length * height:
@@ -118,8 +118,8 @@ def _require_trust(estimate: RigEstimate, errors_px: Sequence[Array], inputs: Se
         if len(errors) < _MIN_HELD_OUT or np.median(errors) > _MAX_ERROR_PX:
             raise CalibrationError(
                 Refusal.POOR_FIT,
-                f"What {camera.name} saw does not fit the drive of the other cameras. Check that it is fixed to the "
-                "same vehicle, was recorded at the same time, is not mirrored, and sees detail.",
+                f"What {camera.name} saw does not fit the drive of the other cameras. Check that it is "
+                "fixed to the same vehicle, was recorded at the same time, and sees detail.",
             )
         if not (sigma.degrees < _MAX_SIGMA.degrees and sigma.length < _MAX_SIGMA.length * motion.height):
             raise CalibrationError(

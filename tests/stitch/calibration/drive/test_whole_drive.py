@@ -1,0 +1,86 @@
+"""The demo's ray tracer shares nothing with the solver but the lens's file format."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import cv2
+import numpy as np
+import pytest
+
+from support.commands import succeed
+from support.drive import DRIVE, HEIGHT, NAMES, filmed
+from wa_rectify.arrays import grid_points
+from wa_rectify.camera.rotations import angle_between
+from wa_rectify.io.files.video_writer import write_video
+from wa_rectify.io.sources.recordings import Recordings
+from wa_stitch import Rig, examine
+from wa_stitch.cli.main import app
+from wa_stitch.demo.score import ground_errors_m
+
+
+@pytest.fixture(scope="module")
+def found():
+    return examine(filmed(), names=NAMES, hints=HEIGHT, rate_hz=DRIVE.rate_hz)
+
+
+def test_one_height_gives_lenses_poses_and_the_ground(found):
+    assert np.percentile(ground_errors_m(found.rig, DRIVE.vehicle), 95) < 0.05
+    for camera, true in zip(found.rig.cameras, DRIVE.vehicle.cameras, strict=True):
+        assert np.degrees(angle_between(camera.rig_from_camera, true.world_from_camera)) < 0.5
+        assert camera.lens.fov_deg[0] == pytest.approx(true.lens.fov_deg[0], abs=0.25)
+    assert found.drive.delays_s == pytest.approx(DRIVE.delays_s, abs=0.01)
+    assert not found.rig.warnings
+
+
+def test_the_answer_gives_the_path_and_the_gap(found):
+    _, forward, left, yaw = DRIVE.odometry()[[0, round(found.drive.seconds * DRIVE.rate_hz)]].T
+    end = np.diff(forward + 1j * left)[0] * np.exp(-1j * yaw[0])
+    assert found.drive.path[-1] == pytest.approx([end.real, end.imag], abs=0.25)
+    assert 0.002 < found.drive.gap < 0.05
+    assert f"{100 * found.drive.gap:.1f} cm apart" in found.summary
+
+
+def test_the_body_is_masked_and_the_road_is_not(found):
+    pixels, shares = grid_points(range(0, 480, 8), range(0, 360, 8)), []
+    for index, camera in enumerate(found.rig.cameras):
+        points = DRIVE.vehicle.world_points(index, pixels)
+        is_hidden = (
+            camera.mask.margin_px(pixels, DRIVE.size) < 0 if camera.mask else np.zeros(len(pixels), bool)
+        )
+        is_lit = np.hypot(*(pixels - [240, 180]).T) < 220
+        is_road = is_lit & (np.abs(points[:, 1]) < 0.01) & (np.linalg.norm(points - [0, 0, 1.3], axis=1) > 3)
+        assert is_hidden[is_road].mean() < 0.02
+        is_body = (points[:, 1] < -0.1) & (np.abs(points - [0, 0, 1.3])[:, ::2] < [1, 2.4]).all(axis=1)
+        shares.append(is_hidden[is_body].mean() if is_body.any() else 1)
+    assert np.median(shares) > 0.7
+
+
+def test_the_command_takes_its_scale_and_forward_from_odometry(tmp_path):
+    """The videos run backwards, so the vehicle reverses all the way."""
+    videos = [tmp_path / f"{name}.mp4" for name in NAMES]
+    for video, frames in zip(videos, filmed(), strict=True):
+        write_video(video, reversed(frames), Fraction(DRIVE.rate_hz))
+    rows = np.column_stack([DRIVE.times_s, DRIVE.odometry()[::-1, 1:]])
+    np.savetxt(tmp_path / "wheels.csv", rows, delimiter=",", header="seconds,forward_m,left_m,yaw_rad")
+    said = succeed(
+        app, "calibrate", *videos, "--odometry", tmp_path / "wheels.csv", "-o", tmp_path / "rig.yaml"
+    )
+    assert np.median(ground_errors_m(Rig.load(tmp_path / "rig.yaml"), DRIVE.vehicle)) < 0.04
+    assert "time_offsets_s" in said
+    assert "From above, and the path" in (tmp_path / "rig.report.html").read_text()
+
+
+def test_with_no_scale_the_answer_says_so(found):
+    summary = replace(found.drive, has_scale=False)
+    assert "no scale" in next(summary.warnings(NAMES, 1.0))
+    assert " cm" not in summary.text
+
+
+def test_of_a_long_recording_only_the_part_that_moves_is_read(tmp_path):
+    for name, frames in zip(NAMES[:2], filmed(), strict=False):
+        small = [cv2.resize(frame, (160, 120)) for frame in frames]
+        write_video(tmp_path / f"{name}.mp4", [small[0]] * 400 + small + [small[-1]] * 200, Fraction(4))
+    footage = Recordings([str(tmp_path / f"{name}.mp4") for name in NAMES[:2]]).samples().footage()
+    times_s = [moment[0][0] for moment in footage]
+    assert 90 < times_s[0] <= 100.25
+    assert 107.5 <= times_s[-1] < 118
