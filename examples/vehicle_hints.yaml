@@ -1,4 +1,4 @@
-# Four fisheyes on the sides of a car. They see too little alike to be calibrated blind, so say where they are.
+# Four fisheyes on the sides of a car. If it cannot be driven to calibrate them, say where they are.
 #   ros2 launch wa_stitch multi_camera.launch.py cameras:=front,right,back,left hints:=vehicle_hints.yaml
 #   wa-stitch run front.mp4 right.mp4 back.mp4 left.mp4 --hints vehicle_hints.yaml -o around.mp4
 # Change every number to your own. x is to the right, y down and z forward, in metres, from any point.

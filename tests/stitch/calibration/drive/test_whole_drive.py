@@ -47,9 +47,11 @@ def test_the_body_is_masked_and_the_road_is_not(found):
         is_hidden = (
             camera.mask.margin_px(pixels, DRIVE.size) < 0 if camera.mask else np.zeros(len(pixels), bool)
         )
-        is_lit = np.hypot(*(pixels - [240, 180]).T) < 220
-        is_road = is_lit & (np.abs(points[:, 1]) < 0.01) & (np.linalg.norm(points - [0, 0, 1.3], axis=1) > 3)
-        assert is_hidden[is_road].mean() < 0.02
+        # A mask reaches a few pixels beyond the body.
+        is_road = (
+            cv2.erode(np.uint8(np.abs(points[:, 1]) < 0.01).reshape(45, 60), np.ones((3, 3))).ravel() > 0
+        )
+        assert not is_hidden[is_road].any()
         is_body = (points[:, 1] < -0.1) & (np.abs(points - [0, 0, 1.3])[:, ::2] < [1, 2.4]).all(axis=1)
         shares.append(is_hidden[is_body].mean() if is_body.any() else 1)
     assert np.median(shares) > 0.7
