@@ -7,7 +7,7 @@ from typing import Any
 
 from wa_rectify.arrays import Array
 from wa_rectify.camera.lens import Lens
-from wa_rectify.errors import CalibrationError, InputError
+from wa_rectify.errors import CalibrationError, InputError, Refusal
 from wa_rectify.intrinsics.working_images import OneOrMoreImages, as_list
 from wa_rectify.io.files.access import FilePath
 from wa_rectify.io.sources.samples import Moment
@@ -18,6 +18,7 @@ from wa_stitch.calibration.checks.quality import OverlapFit, find_warnings
 from wa_stitch.calibration.drive.odometry import Odometry
 from wa_stitch.calibration.drive.solve import Drive, solve_drive
 from wa_stitch.calibration.drive.summary import DriveSummary
+from wa_stitch.calibration.ground_points import solve_ground_points
 from wa_stitch.calibration.inputs import CameraInput, read_inputs
 from wa_stitch.calibration.kept_canvas import kept_canvas, kept_views, same_size
 from wa_stitch.calibration.late_cameras import in_list_order, solve_in_step
@@ -112,6 +113,8 @@ def examine(
     )
     drive = drive or Drive(partial(_as_footage, cameras, frame_times), lambda: poses)
     result, of_drive = _try_drive(inputs, drive, hints)
+    if hints.ground_points and not result:
+        result = solve_ground_points(inputs, hints, layout)
     try:
         result = result or solve_in_step(inputs, frame_times, solver)
     except CalibrationError as refusal:
@@ -129,6 +132,9 @@ def examine(
     # Fisheyes on opposite sides of a vehicle overlap too. Warn only if a seam joins them.
     measured = [fit for fit in fits if fit.is_measured]
     joined = {line[:2] for line in seam_lines(solved, canvas)} if len(measured) < len(fits) else set()
+    if of_drive and of_drive.code != Refusal.NO_GROUND and joined - {fit.pair for fit in measured}:
+        # A vehicle's cameras may match by far things alone, and then be degrees off.
+        raise of_drive
     warnings = find_warnings(inputs, solved, [fit for fit in fits if fit.is_measured or fit.pair in joined])
     unused = [f"The drive was not used. {of_drive}"] if of_drive else []
     error_px = max(

@@ -10,6 +10,7 @@ import numpy as np
 
 from wa_rectify.arrays import Array
 from wa_rectify.errors import InputError
+from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.rig.camera import Camera
 from wa_stitch.rig.hints import Hints
 from wa_stitch.rig.outline import MIN_SIDE_M, Outline
@@ -56,6 +57,18 @@ class Layout:
             )
         distance_m = hints.distance_m or max(_BOWL_RADII * radius_m, _BOWL_HEIGHTS * (ground_m - y))
         return cls(positions, Surface((x, y, z), distance_m, ground_m, hints.outline_m))
+
+    @classmethod
+    def found(cls, hints: Hints, inputs: Sequence[CameraInput], positions: Array) -> Layout:
+        """For `positions` over a ground at y = 0. The origin is the hints', or else amid the cameras."""
+        names, hinted = (
+            [own.name for own in inputs],
+            [own.hint.position_m for own in inputs if own.hint.position_m],
+        )
+        middle = positions.mean(axis=0)
+        shift = np.mean(hinted, axis=0) - middle if hinted else -middle * [1, 0, 1]
+        found = [{"position_m": (own + shift).tolist(), "height_m": max(-own[1], 0.01)} for own in positions]
+        return cls.of(hints.with_overrides(names, found), names)
 
     @property
     def is_spread(self) -> bool:

@@ -34,7 +34,7 @@ li { color: #a40 } svg { width: 290px; font-size: 10px } polyline { fill: none; 
 _OVERLAP_KEY = """<h2>Overlaps</h2>
 <p>One camera is magenta and the other green, so what lines up is grey. Blue dots are the matches that were
 fitted. Rings are those held back: yellow if they line up, and red if not."""
-_DRIVE_KEY = """<h2>The drive</h2>
+_DRIVE_KEY = """<h2>The vehicle</h2>
 <p>Markings should run on across the seams. Things that stand up are stretched away from the vehicle."""
 _CAMERA_KEY = """<h2>Cameras</h2>
 <p>Green edges are straight through the lens, and red ones are not. Blue parts were kept out of matching, and
@@ -68,9 +68,8 @@ def _drive(calibration: Calibration, drive: DriveSummary) -> str:
     above = _image(
         figures.panorama(rig.with_view({}, "top").showing("top"), calibration.inputs), "From above"
     )
-    return _DRIVE_KEY + _section(
-        "From above, and the path", above, figures.path_chart(drive.path, scale), _table(facts)
-    )
+    path = figures.path_chart(drive.path, scale) if drive.seconds else ""
+    return _DRIVE_KEY + _section("From above" + ", and the path" * bool(path), above, path, _table(facts))
 
 
 def _overlap(calibration: Calibration, fit: OverlapFit) -> str:

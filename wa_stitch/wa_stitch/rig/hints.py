@@ -52,6 +52,12 @@ class Hints(Settings):
         None, description="The vehicle's outline. Needs positions and a height."
     )
 
+    ground_points: list[Annotated[dict[str, tuple[float, float]], Field(min_length=2)]] = Field(
+        [],
+        max_length=1000,
+        description="Spots on the ground, each as its pixel in two or more cameras, by name.",
+    )
+
     @classmethod
     def load(cls, path: FilePath) -> Hints:
         """Files that it names are looked for beside it."""

@@ -49,7 +49,10 @@ def test_the_body_is_masked_and_the_road_is_not(found):
         )
         # A mask reaches a few pixels beyond the body.
         is_road = (
-            cv2.erode(np.uint8(np.abs(points[:, 1]) < 0.01).reshape(45, 60), np.ones((3, 3))).ravel() > 0
+            cv2.erode(
+                np.uint8(np.abs(points[:, 1]) < 0.01).reshape(45, 60), np.ones((3, 3)), borderValue=0
+            ).ravel()
+            > 0
         )
         assert not is_hidden[is_road].any()
         is_body = (points[:, 1] < -0.1) & (np.abs(points - [0, 0, 1.3])[:, ::2] < [1, 2.4]).all(axis=1)

@@ -76,6 +76,8 @@ class Motion:
     def weights(self, times_s: Array) -> tuple[Array, Array]:
         """Each keyframe's share of the pose at each time, and of the velocity. At most four have any."""
         eye, knots_s = np.eye(len(self.poses)), self.times_s
+        if len(knots_s) == 1:
+            return np.ones((len(times_s), 1)), np.zeros((len(times_s), 1))
         spline = CubicHermiteSpline(knots_s, eye, np.gradient(eye, knots_s, axis=0))
         times_s = np.clip(times_s, knots_s[0] - MAX_EXTRAPOLATION_S, knots_s[-1] + MAX_EXTRAPOLATION_S)
         return spline(times_s), spline(times_s, 1)

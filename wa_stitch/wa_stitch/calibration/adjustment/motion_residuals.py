@@ -29,7 +29,8 @@ def motion_blocks(
     layout: ParameterLayout, inputs: Sequence[CameraInput], tracks: Tracks
 ) -> Iterator[ResidualBlock]:
     start, where = layout.motion(layout.start), layout.motion(np.arange(len(layout.start)))
-    step, height = float(np.abs(start.steps[:, 2]).mean()), start.height
+    height, is_still = start.height, len(start.poses) == 1
+    step = 0.0 if is_still else float(np.abs(start.steps[:, 2]).mean())
 
     def prior(
         indices: Array,
@@ -46,7 +47,8 @@ def motion_blocks(
             indices.ravel(), deviations, np.broadcast_to(sigmas, mean.shape).ravel(), dof, True
         )
 
-    yield prior(where.poses, lambda own: own.steps[..., :2], [_SLIP_SIGMA * step, _LIFT_SIGMA * step], 3)
+    if not is_still:
+        yield prior(where.poses, lambda own: own.steps[..., :2], [_SLIP_SIGMA * step, _LIFT_SIGMA * step], 3)
     yield prior(where.poses[:, 1:3], lambda own: own.poses[..., 1:3], _TILT_SIGMA, 3)
     yield prior(where.poses[0], lambda own: own.poses[..., 0, [0, 3, 4, 5]], _GAUGE, to_start=True)
     yield prior(where.delays_s[:1], lambda own: own.delays_s[..., :1], _GAUGE / 100)
@@ -77,15 +79,20 @@ def motion_blocks(
 
 
 def pose_sigmas(layout: ParameterLayout, solution: Solution) -> list[PoseSigma]:
-    """A shift of all cameras along the ground is only a choice of origin, so it is left out."""
-    where = layout.motion(np.arange(len(solution.values))).positions
-    centring = np.eye(where.size) - np.kron(np.full((len(where),) * 2, 1 / len(where)), np.diag([1, 0, 1]))
-    covariance = centring @ solution.covariance[np.ix_(where.ravel(), where.ravel())] @ centring.T
-    lengths = np.sqrt(covariance.diagonal().reshape(-1, 3).sum(axis=1))
-    angles = [np.sqrt(solution.covariance.diagonal()[indices].sum()) for indices in layout.of_rotation]
-    return [
-        PoseSigma(*own) for own in (_SIGMA_INFLATION * np.array([np.degrees(angles), lengths]).T).tolist()
-    ]
+    """A shift or a turn of all cameras along the ground is only a choice of frame, so it is left out."""
+    values, eye = solution.values, np.eye(len(solution.values))
+    turns = np.array(
+        [layout.rotation(camera, values) @ eye[own] for camera, own in enumerate(layout.of_rotation)]
+    )
+    yaw, down = turns[:, 1].mean(axis=0), np.array([0, 1, 0])
+    shifts = eye[layout.motion(np.arange(len(values))).positions]
+    shifts -= np.multiply.outer(np.cross(down, layout.motion(values).positions), yaw)
+    shifts[:, ::2] -= shifts[:, ::2].mean(axis=0)
+    angles, lengths = (
+        _SIGMA_INFLATION * np.sqrt(((own @ solution.covariance) * own).sum(axis=(1, 2)))
+        for own in (turns - np.outer(down, yaw), shifts)
+    )
+    return list(map(PoseSigma, np.degrees(angles).tolist(), lengths.tolist()))
 
 
 def units_per_metre(inputs: Sequence[CameraInput], motion: Motion) -> Array | None:

@@ -21,10 +21,11 @@ class Shots:
         )
         self.times_s = np.column_stack([motion.stamps_s - motion.delays_s, motion.times_s]).ravel()
         weights, rates = motion.weights(self.times_s)
+        count = min(KNOTS, len(motion.poses))
         first = np.clip(
-            np.searchsorted(motion.times_s, self.times_s, "right") - 2, 0, len(motion.poses) - KNOTS
+            np.searchsorted(motion.times_s, self.times_s, "right") - 2, 0, len(motion.poses) - count
         )
-        self.knots = first[:, None] + np.arange(KNOTS)
+        self.knots = first[:, None] + np.arange(count)
         self._weights = np.take_along_axis(weights, self.knots, axis=1)
         poses, self._rates = weights @ motion.poses, rates @ motion.poses
         self._yaws, self._orientations = poses[:, 0], orientations(poses[:, :3])

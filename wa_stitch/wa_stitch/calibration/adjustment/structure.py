@@ -81,6 +81,18 @@ class Structure:
         """Each observation's centre and ray, in the world."""
         return self._centres[self.observed], self._rows[self.observed, 2]
 
+    @property
+    def ground_gaps(self) -> Array:
+        """How far from its point's first observation each one meets the ground."""
+        tracks, shots = self.tracks, self.shots
+        vehicles = shots.numbers(np.maximum(tracks.ground_keyframes, 0), shots.vehicle)
+        (centres, rays), downs = self.sight_lines, shots.rotations[vehicles, :, 1]
+        depths = np.einsum("ni,ni->n", shots.centres[vehicles] - centres, downs) / np.einsum(
+            "ni,ni->n", rays, downs
+        )
+        places = centres + depths[:, None] * rays
+        return np.linalg.norm(places - places[tracks.starts][tracks.points], axis=1)
+
     def in_vehicle(self, keyframes: Array) -> Array:
         """Each point in the vehicle's frame, at its own keyframe. One behind its camera is put far away."""
         numbers = self.shots.numbers(keyframes, self.shots.vehicle)

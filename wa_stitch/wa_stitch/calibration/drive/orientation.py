@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wa_rectify.arrays import Array, unit
+from wa_rectify.errors import CalibrationError, Refusal
 from wa_rectify.intrinsics.lines import AnyLens
 from wa_stitch.calibration.adjustment.motion import Motion
 from wa_stitch.calibration.drive.keyframes import Keyframes
@@ -33,6 +34,7 @@ def first_estimate(
         forwards *= np.sign(np.vdot(np.array([own.hinted_rotation for own in inputs])[:, 2], forwards))
     signs = np.where(np.einsum("cki,ci->k", directions, forwards) < 0, -1, 1)
     downs = _downs(turns, forwards, np.array(list(map(_guessed_down, inputs))))
+    _require_not_mirrored(inputs, downs)
     yaws = np.r_[0, np.cumsum(np.median(np.einsum("cki,ci->ck", turns, downs), axis=0))]
     headings, lengths = (yaws[1:] + yaws[:-1]) / 2, signs * paces / paces.mean()
     poses = np.zeros((len(yaws), 6))
@@ -59,6 +61,18 @@ def _guessed_down(camera: CameraInput) -> Array:
         return camera.hinted_rotation[1]
     predicted = [own.direction / own.sigma_deg**2 for own in camera.predicted_downs]
     return unit(np.sum([*predicted, [0, 1e-4, 0]], axis=0))
+
+
+def _require_not_mirrored(inputs: Sequence[CameraInput], downs: Array) -> None:
+    """A mirrored picture turns the wrong way, as an upright one would only if it were upside down."""
+    for camera, down in zip(inputs, downs, strict=True):
+        is_sure = camera.hinted_rotation is not None or len(camera.predicted_downs) == 1
+        if is_sure and down @ _guessed_down(camera) < -0.5:
+            raise CalibrationError(
+                Refusal.POOR_FIT,
+                f"The picture of {camera.name} turns against the others. If it is mirrored, as a reversing "
+                "camera's often is, switch that off. If it is upside down, give it a roll_deg of 180.",
+            )
 
 
 def _downs(turns: Array, forwards: Array, guesses: Array) -> Array:

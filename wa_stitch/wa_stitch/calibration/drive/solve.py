@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wa_rectify.arrays import Array, grid_points
+from wa_rectify.arrays import grid_points
 from wa_rectify.camera.mask import Mask
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
 from wa_rectify.errors import CalibrationError, Refusal
@@ -82,7 +82,7 @@ def solve_drive(inputs: Sequence[CameraInput], drive: Drive, hints: Hints) -> So
     if keyframes.progress.turn_deg >= ENOUGH_TURN_DEG:
         masks = (_with_body(own, camera, estimate, keyframes, fitted) for camera, own in enumerate(inputs))
         cameras = [replace(camera, mask=mask) for camera, mask in zip(cameras, masks, strict=True)]
-    cameras = _layout(inputs, hints, positions).placed(cameras)
+    cameras = Layout.found(hints, inputs, positions).placed(cameras)
     cameras = with_exposure(cameras, [camera.images.colours[-1] for camera in inputs])
     warnings = list(summary.warnings([camera.name for camera in inputs], -positions[:, 1].mean()))
     delays_s = summary.delays_s if np.abs(summary.delays_s).max() > _MIN_DELAY_S else ()
@@ -112,18 +112,6 @@ def _turned_round(estimate: RigEstimate) -> RigEstimate:
     turn, motion = from_yaw_pitch_roll(180), estimate.driven
     motion = replace(motion, positions=motion.positions @ turn, poses=motion.poses * [1, -1, -1, -1, 1, -1])
     return replace(estimate, rotations=[turn @ rotation for rotation in estimate.rotations], motion=motion)
-
-
-def _layout(inputs: Sequence[CameraInput], hints: Hints, positions: Array) -> Layout:
-    """The origin is that of the hinted positions, or else on the ground under the middle of the cameras."""
-    names, hinted = (
-        [own.name for own in inputs],
-        [own.hint.position_m for own in inputs if own.hint.position_m],
-    )
-    middle = positions.mean(axis=0)
-    shift = np.mean(hinted, axis=0) - middle if hinted else -middle * [1, 0, 1]
-    found = [{"position_m": (own + shift).tolist(), "height_m": max(-own[1], 0.01)} for own in positions]
-    return Layout.of(hints.with_overrides(names, found), names)
 
 
 def _with_body(

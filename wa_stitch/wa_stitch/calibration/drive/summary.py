@@ -15,7 +15,7 @@ from wa_stitch.calibration.adjustment.tracks import OFF_GROUND, Tracks
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.rig_estimate import RigEstimate
 
-_MIN_HELD_OUT = 8
+_MIN_HELD_OUT, _MIN_SHARED = 8, 6
 _MAX_ERROR_PX = 1.5
 # In degrees, and in mean camera heights.
 _WEAK_SIGMA, _MAX_SIGMA = PoseSigma(1.0, 0.05), PoseSigma(4.0, 0.5)
@@ -56,7 +56,7 @@ class DriveSummary:
         _require_trust(estimate, errors_px, inputs)
         seeds = cameras[held_out.starts][held_out.points]
         is_shared = cameras != seeds
-        gaps = _ground_gaps(structure)[is_shared & (held_out.ground_keyframes != OFF_GROUND)]
+        gaps = structure.ground_gaps[is_shared & (held_out.ground_keyframes != OFF_GROUND)]
         right, _, forward = (
             (motion.poses[:, 3:] - motion.poses[0, 3:]) @ structure.shots.rotations[len(inputs)]
         ).T
@@ -71,6 +71,26 @@ class DriveSummary:
             np.bincount(np.r_[cameras[is_shared], seeds[is_shared]], minlength=len(inputs)).tolist(),
             motion.delays_s.tolist(),
             motion.readouts_s.tolist(),
+        )
+
+    @classmethod
+    def of_points(
+        cls,
+        estimate: RigEstimate,
+        tracks: Tracks,
+        inputs: Sequence[CameraInput],
+        scale: float,
+        errors_px: Array,
+        gaps: Array,
+    ) -> DriveSummary:
+        """Of a vehicle that stood still, with the errors of its ground points."""
+        error_px = float(np.median(errors_px)) * max(
+            own.images.frame_size[0] / own.images.size[0] for own in inputs
+        )
+        sigmas = [PoseSigma(sigma.degrees, scale * sigma.length) for sigma in estimate.pose_sigmas]
+        none, shared = [0.0] * len(inputs), np.bincount(tracks.cameras).tolist()
+        return cls(
+            True, np.zeros((1, 2)), 0, scale * float(np.median(gaps)), error_px, sigmas, shared, none, none
         )
 
     def length_text(self, length: float) -> str:
@@ -88,12 +108,14 @@ class DriveSummary:
             + (f" and {metres:.1f} m" if self.has_scale else "")
             + " of a drive."
         )
+        drive = drive if self.seconds else "It used the ground points."
         if self.gap is None:
             return f"{drive} The cameras share too little ground to measure the gap between them."
         return f"{drive} Two cameras place a spot on the ground {self.length_text(self.gap)} apart."
 
     def warnings(self, names: Sequence[str], height: float) -> Iterator[str]:
         """`height` is the cameras' mean."""
+        remedy = _REMEDY if self.seconds else "Add ground_points, near and far."
         if not self.has_scale:
             yield (
                 "The rig has no scale. Its views are right, but its metres take the cameras to be 1 m "
@@ -101,8 +123,8 @@ class DriveSummary:
             )
         for camera, (name, sigma) in enumerate(zip(names, self.pose_sigmas, strict=True)):
             if sigma.degrees > _WEAK_SIGMA.degrees or sigma.length > _WEAK_SIGMA.length * height:
-                yield f"The pose of {name} is known only to {self.pose_text(camera)}. {_REMEDY}"
-            elif self.shared_points[camera] < _MIN_HELD_OUT:
+                yield f"The pose of {name} is known only to {self.pose_text(camera)}. {remedy}"
+            elif self.shared_points[camera] < _MIN_SHARED:
                 yield f"No other camera saw what {name} saw, so its pose is not checked against theirs."
 
 
@@ -114,26 +136,15 @@ def _require_trust(estimate: RigEstimate, errors_px: Sequence[Array], inputs: Se
             Refusal.NO_GROUND,
             "The rig does not move like a vehicle on the ground. Hold it still, or drive it.",
         )
-    for camera, errors, sigma in zip(inputs, errors_px, estimate.pose_sigmas, strict=True):
+    for camera, errors in zip(inputs, errors_px, strict=True):
         if len(errors) < _MIN_HELD_OUT or np.median(errors) > _MAX_ERROR_PX:
             raise CalibrationError(
                 Refusal.POOR_FIT,
                 f"What {camera.name} saw does not fit the drive of the other cameras. Check that it is "
                 "fixed to the same vehicle, was recorded at the same time, and sees detail.",
             )
+    for camera, sigma in zip(inputs, estimate.pose_sigmas, strict=True):
         if not (sigma.degrees < _MAX_SIGMA.degrees and sigma.length < _MAX_SIGMA.length * motion.height):
             raise CalibrationError(
                 Refusal.POOR_FIT, f"The drive does not show the pose of {camera.name}. {_REMEDY}"
             )
-
-
-def _ground_gaps(structure: Structure) -> Array:
-    """How far from its point's first observation each one meets the ground."""
-    tracks, shots = structure.tracks, structure.shots
-    vehicles = shots.numbers(np.maximum(tracks.ground_keyframes, 0), shots.vehicle)
-    (centres, rays), downs = structure.sight_lines, shots.rotations[vehicles, :, 1]
-    depths = np.einsum("ni,ni->n", shots.centres[vehicles] - centres, downs) / np.einsum(
-        "ni,ni->n", rays, downs
-    )
-    places = centres + depths[:, None] * rays
-    return np.linalg.norm(places - places[tracks.starts][tracks.points], axis=1)

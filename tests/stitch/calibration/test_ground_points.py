@@ -1,0 +1,70 @@
+from copy import deepcopy
+
+import numpy as np
+import pytest
+
+from wa_rectify import CalibrationError, InputError
+from wa_stitch import examine
+from wa_stitch.demo import DemoVehicle
+from wa_stitch.demo.score import ground_errors_m
+
+CAR = DemoVehicle((640, 480))
+NAMES = [camera.name for camera in CAR.cameras]
+
+
+@pytest.fixture(scope="module")
+def hints():
+    """Angles by eye, positions by tape, and eight clicks off each corner of the car."""
+    rng, cameras, points = np.random.default_rng(0), CAR.hints()["cameras"], []
+    for hint in cameras.values():
+        hint |= {"fixed": False, "roll_deg": 0, "position_m": rng.normal(hint["position_m"], 0.02).tolist()}
+        hint |= {key: rng.normal(hint[key], 4) for key in ("yaw_deg", "pitch_deg")}
+    for pair, corner in {(0, 1): (1, 4), (1, 2): (1, -1.4), (2, 3): (-1, -1.4), (3, 0): (-1, 4)}.items():
+        x, z = (corner + np.sign(corner) * rng.uniform(0.4, 2.5, (8, 2))).T
+        spots, cameras_of_pair = np.column_stack([x, 0 * x, z]), [CAR.cameras[index] for index in pair]
+        pixels = [
+            own.lens.pixels((spots - own.position_m) @ own.world_from_camera) for own in cameras_of_pair
+        ]
+        for clicks in rng.normal(pixels, 0.3).swapaxes(0, 1).tolist():
+            points.append({own.name: click for own, click in zip(cameras_of_pair, clicks, strict=True)})
+    return {"cameras": cameras, "ground_points": points}
+
+
+def calibrated(hints, lenses=CAR.lenses):
+    return examine(CAR.frames(), names=NAMES, lenses=lenses, hints=hints, model="none")
+
+
+def test_clicks_correct_rough_hints_and_a_stray_one_is_named(hints):
+    hints = deepcopy(hints)
+    hints["ground_points"][10]["right"][1] -= 40
+    found = calibrated(hints)
+    assert np.median(ground_errors_m(found.rig, CAR)) < 0.05
+    assert found.drive.gap < 0.05
+    assert found.rig.warnings[-1].endswith("check them: 11.")
+
+
+def test_clicks_that_are_not_one_spot_are_refused(hints):
+    points = hints["ground_points"]
+    shuffled = [
+        dict(zip(point, [next(iter(point.values())), list(points[index ^ 3].values())[1]], strict=True))
+        for index, point in enumerate(points)
+    ]
+    with pytest.raises(CalibrationError, match="ground_points fit only"):
+        calibrated(hints | {"ground_points": shuffled})
+
+
+@pytest.mark.parametrize(
+    ("extra", "cause"),
+    [
+        ({"front": [1, 1], "rear": [1, 1]}, "33 names a camera 'rear'"),
+        ({"front": [1, 600], "left": [1, 1]}, "outside"),
+    ],
+)
+def test_a_bad_click_is_named(hints, extra, cause):
+    with pytest.raises(InputError, match=cause):
+        calibrated(hints | {"ground_points": [*hints["ground_points"], extra]})
+
+
+def test_clicks_cannot_measure_a_lens(hints):
+    with pytest.raises(InputError, match="camera_info for left"):
+        calibrated(hints, [*CAR.lenses[:3], None])
