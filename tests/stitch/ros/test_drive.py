@@ -18,7 +18,7 @@ class Vehicle:
     """Plays the drive to and fro, with odometry, once it is told to go."""
 
     def __init__(self, robot):
-        self.is_driving, self._tick, self._steps, self._index = False, 0, 0, 0
+        self.is_driving, self.tick, self._steps, self._index = False, 0, 0, 0
         self._drivers = [
             robot.camera(f"{name}/image_raw", own[0]) for name, own in zip(NAMES, filmed(), strict=True)
         ]
@@ -28,7 +28,7 @@ class Vehicle:
         self._drivers[-1].edit = self._advance
 
     def _stamp(self):
-        return Time(sec=1000 + self._tick // 4, nanosec=self._tick % 4 * 250_000_000)
+        return Time(sec=1000 + self.tick // 4, nanosec=self.tick % 4 * 250_000_000)
 
     def _advance(self, _message):
         message, (_, x, y, yaw) = Odometry(), DRIVE.odometry()[self._index].tolist()
@@ -37,7 +37,7 @@ class Vehicle:
         pose.orientation.z, pose.orientation.w = float(np.sin(yaw / 2)), float(np.cos(yaw / 2))
         self._odometry.publish(message)
         last = len(DRIVE.times_s) - 1
-        self._tick, self._steps = self._tick + 1, self._steps + self.is_driving
+        self.tick, self._steps = self.tick + 1, self._steps + self.is_driving
         self._index = last - abs(self._steps % (2 * last) - last)
         for driver, frames in zip(self._drivers, filmed(), strict=True):
             driver.picture = frames[self._index]
@@ -63,6 +63,12 @@ def test_the_action_waits_for_a_drive_and_can_be_cancelled(robot):
     robot.until(ended.done)
     assert (ended.result().status, ended.result().result.code) == (GoalStatus.STATUS_CANCELED, "cancelled")
     assert not robot.rig_path.exists()
+
+    # A bag that is played in a loop steps back in time.
+    _, ended = begin()
+    vehicle.tick = 0
+    robot.until(ended.done)
+    assert "did not drive" in ended.result().result.message
 
     _, ended = begin()
     vehicle.is_driving = True

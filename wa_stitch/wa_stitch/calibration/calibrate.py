@@ -112,7 +112,7 @@ def examine(
         Odometry.load(odometry) if odometry else None,
     )
     drive = drive or Drive(partial(_as_footage, cameras, frame_times), lambda: poses)
-    result, of_drive = _try_drive(inputs, drive, hints)
+    result, of_drive = _try_drive(inputs, drive, hints, previous)
     if hints.ground_points and not result:
         result = solve_ground_points(inputs, hints, layout)
     try:
@@ -153,11 +153,13 @@ def _as_footage(cameras: Sequence[OneOrMoreImages], frame_times: FrameTimes) -> 
 
 
 def _try_drive(
-    inputs: Sequence[CameraInput], drive: Drive, hints: Hints
+    inputs: Sequence[CameraInput], drive: Drive, hints: Hints, previous: Rig | None
 ) -> tuple[Solved | None, CalibrationError | None]:
     """Neither, if the rig did not drive. Cameras that stand close together may still calibrate without."""
     details = list(zip(*(map(detail_of, camera.images.colours) for camera in inputs), strict=False))
-    is_moving = drive.is_expected or any(has_moved(details[0], later) for later in details[1:])
+    is_moving = (
+        drive.is_expected or drive.has_moved or any(has_moved(details[0], later) for later in details[1:])
+    )
     fixed = [camera.name for camera in inputs if camera.is_fixed]
     if fixed and drive.is_expected:
         raise InputError(
@@ -166,8 +168,12 @@ def _try_drive(
     if fixed or not is_moving:
         return None, None
     try:
-        return solve_drive(inputs, drive, hints), None
+        return solve_drive(inputs, drive, hints, previous), None
     except CalibrationError as refusal:
+        # A rig from the overlaps alone has no positions.
+        had_positions = previous and len({camera.position_m for camera in previous.cameras}) > 1
+        if drive.is_expected or (had_positions and not inputs[0].hint.position_m):
+            raise
         return None, refusal
 
 

@@ -101,7 +101,7 @@ class Calibrator:
 
     def _drive(self, samples: Samples, request: CalibrationRequest) -> Drive:
         drive, drive_s = (
-            Drive(samples.footage, self.odometry, samples.epoch_s),
+            Drive(samples.footage, self.odometry, samples.epoch_s, has_moved=samples.has_moved),
             request.drive_s or self.drive_s,
         )
 

@@ -108,6 +108,6 @@ def _cross_validated(
             tracks.where(is_left_out),
         )
         structure = Structure(fitted, held_out)
-        errors_px[fold::_FOLDS] = np.maximum.reduceat(structure.errors_px, held_out.starts)
+        errors_px[fold::_FOLDS] = structure.worst_errors_px
         gaps[fold::_FOLDS] = np.maximum.reduceat(structure.ground_gaps, held_out.starts)
     return errors_px, gaps

@@ -9,7 +9,7 @@ import numpy as np
 from wa_rectify.arrays import Array
 from wa_rectify.errors import CalibrationError
 from wa_rectify.intrinsics.working_images import OneOrMoreImages, as_list, spaced_indices
-from wa_rectify.io.sources.samples import MOMENTS, UNRELATED_CLOCKS_S, Clip
+from wa_rectify.io.sources.samples import MOMENTS, Clip, clock_skews_s
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.rig_motion import UNKNOWN_DELAY_S, FrameTimes, RigMotion, measure_motion
 from wa_stitch.calibration.solve import Solved
@@ -37,9 +37,7 @@ def solve_in_step(
     if not (is_moving and is_free and len(set(map(len, frame_times.times_s))) == 1):
         return solve(inputs)
     times_s = np.array(frame_times.times_s, float).T[spaced_indices(len(frame_times.times_s[0]), MOMENTS)]
-    # Frames whose stamps lie this far apart were paired by arrival, since their clocks are unrelated.
-    skews_s = np.median(times_s - times_s[:, :1], axis=0)
-    skews_s *= np.abs(skews_s) > UNRELATED_CLOCKS_S
+    skews_s = clock_skews_s(times_s)
     times_s -= skews_s
     used = spaced_indices(len(times_s), len(inputs[0].images.greys))
     try:

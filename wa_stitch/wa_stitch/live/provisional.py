@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wa_rectify.camera.rotations import angle_between
 from wa_stitch.calibration.calibrate import Calibration
+from wa_stitch.calibration.drive.summary import NO_SCALE
 from wa_stitch.calibration.rig_estimate import drawn_errors_px
 from wa_stitch.live.camera_monitor import Findings
 from wa_stitch.rig.camera import Camera
@@ -16,6 +18,7 @@ from wa_stitch.rig.rig import Rig
 _MIN_CHECKS, _MAX_CHECKS = 5, 600
 _MORE_DETAIL = 1.5
 _FIRST_WAIT_S, _MAX_WAIT_S = 30.0, 3600.0
+_TURNED = np.radians(1)
 _CLEARLY_LESS, _MIN_GAIN_PX = 0.6, 0.3
 
 
@@ -59,8 +62,15 @@ def is_better(new: Calibration, old: Rig, is_clearer: bool) -> bool:
     before = [by_name[camera.name] for camera in new.rig.cameras]
     if any(a.lens.size != b.lens.size for a, b in zip(before, new.rig.cameras, strict=True)):
         return False
-    if old.surface.has_ground != new.rig.surface.has_ground:
-        return new.rig.surface.has_ground
+    if new.drive:
+        # A drive measures no overlap at one instant, so it is judged by what it changes.
+        turns = (
+            angle_between(a.rig_from_camera, b.rig_from_camera)
+            for a, b in zip(before, new.rig.cameras, strict=True)
+        )
+        return set(new.rig.warnings) <= {NO_SCALE} and (not old.surface.has_ground or max(turns) > _TURNED)
+    if old.surface.has_ground and not new.rig.surface.has_ground:
+        return False
     old_px, new_px = (_worst_error_px(cameras, new) for cameras in (before, new.rig.cameras))
     if new_px < min(_CLEARLY_LESS * old_px, old_px - _MIN_GAIN_PX):
         return True

@@ -146,6 +146,9 @@ class RigManager:
             message += " It is provisional: a clearly better rig will replace it."
         self.in_use.replace(rig, framed_by)
         self._moved, self._automatic_due_s = (), math.inf
+        self._report(rig, message)
+
+    def _report(self, rig: Rig, message: str) -> None:
         weak = {f"weak_{index}": warning for index, warning in enumerate(rig.warnings)}
         message = " ".join([message, *(warning for warning in rig.warnings if warning not in message)])
         (self._health.warn if weak else self._health.ok)("rig", message, error_px=rig.error_px, **weak)
@@ -204,7 +207,9 @@ class RigManager:
         _release_memory()
         if answer.success or self._stopping.is_set():
             return answer
-        if math.isinf(self._automatic_due_s):
+        if answer.code == "cancelled" and self.rig:
+            self._report(self.rig, answer.message)
+        elif math.isinf(self._automatic_due_s):
             (self._health.warn if self.rig else self._health.error)("rig", answer.message, code=answer.code)
         else:
             self._automatic_due_s = time.monotonic() + (

@@ -17,9 +17,7 @@ _MAX_POSES = 30_000
 class OdometryFeed:
     def __init__(self, node: LiveNode, topic: str, needed: Condition) -> None:
         self._rows: deque[list[float]] = deque(maxlen=_MAX_POSES)
-        self._subscription = LazySubscription(
-            node, OdometryMessage, topic, needed, lambda message: self._rows.append(row_of(message)), depth=20
-        )
+        self._subscription = LazySubscription(node, OdometryMessage, topic, needed, self._add, depth=20)
 
     def __call__(self) -> Odometry:
         if not (rows := self._rows.copy()):
@@ -27,3 +25,10 @@ class OdometryFeed:
                 f"No odometry came on {self._subscription.name}. Check odometry_topic, or leave it empty."
             )
         return Odometry(np.array(rows))
+
+    def _add(self, message: OdometryMessage) -> None:
+        row = row_of(message)
+        # After a replay starts again, the earlier poses would pass for those of this drive.
+        if self._rows and row[0] < self._rows[-1][0]:
+            self._rows.clear()
+        self._rows.append(row)

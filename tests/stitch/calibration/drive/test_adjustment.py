@@ -14,7 +14,7 @@ from wa_stitch.calibration.adjustment.bundle_adjustment import bundle_adjust
 from wa_stitch.calibration.adjustment.motion import Motion
 from wa_stitch.calibration.adjustment.parameters import ParameterLayout
 from wa_stitch.calibration.adjustment.track_residuals import TrackBlock
-from wa_stitch.calibration.adjustment.tracks import Tracks
+from wa_stitch.calibration.adjustment.tracks import OFF_GROUND, Tracks
 from wa_stitch.calibration.drive.ground import on_ground
 from wa_stitch.calibration.drive.relative_pose import relative_pose
 from wa_stitch.calibration.drive.summary import DriveSummary
@@ -96,6 +96,15 @@ def test_cameras_with_no_overlap_calibrate_on_a_hill_with_a_delay_and_a_rolling_
     assert motion.positions[0] - motion.positions[1] == pytest.approx(POSITIONS[0] - POSITIONS[1], abs=0.08)
     assert motion.delays_s == pytest.approx(DELAYS_S, abs=0.003)
     assert motion.readouts_s == pytest.approx([READOUT_S] * 2, abs=0.004)
+
+
+def test_a_camera_that_sees_no_ground_does_not_shrink_the_others(solved):
+    estimate, tracks, inputs = solved
+    tracks = replace(
+        tracks, ground_keyframes=np.where(tracks.cameras == 0, OFF_GROUND, tracks.ground_keyframes)
+    )
+    after = bundle_adjust(estimate, [], inputs, tracks=tracks).motion
+    assert after.positions[1, 1] == pytest.approx(estimate.motion.positions[1, 1], rel=0.001)
 
 
 def test_what_no_other_camera_checked_is_not_shown_as_measured(solved):

@@ -9,18 +9,60 @@ import pytest
 
 from support.commands import succeed
 from support.drive import DRIVE, HEIGHT, NAMES, filmed
+from wa_rectify import CalibrationError, InputError
 from wa_rectify.arrays import grid_points
 from wa_rectify.camera.rotations import angle_between
 from wa_rectify.io.files.video_writer import write_video
 from wa_rectify.io.sources.recordings import Recordings
 from wa_stitch import Rig, examine
+from wa_stitch.calibration.adjustment.motion import Motion
+from wa_stitch.calibration.drive.scale import References
 from wa_stitch.cli.main import app
 from wa_stitch.demo.score import ground_errors_m
+from wa_stitch.rig.hints import Hint
 
 
 @pytest.fixture(scope="module")
 def found():
     return examine(filmed(), names=NAMES, hints=HEIGHT, rate_hz=DRIVE.rate_hz)
+
+
+def test_a_drive_in_reverse_keeps_the_previous_rigs_forward_and_scale(found):
+    frames, lenses = [own[::-1] for own in filmed()], DRIVE.vehicle.lenses
+    rig = examine(frames, names=NAMES, lenses=lenses, model="none", previous=found.rig, rate_hz=4).rig
+    assert np.percentile(ground_errors_m(rig, DRIVE.vehicle), 95) < 0.06
+    assert not rig.warnings
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda frames: [frames[0]] * len(frames), "back does not move"),
+        (lambda frames: [cv2.flip(own, 1) for own in frames], "back turns against"),
+    ],
+    ids=["frozen", "mirrored"],
+)
+def test_a_faulty_camera_is_named_and_the_vehicle_keeps_its_rig(found, spoil, cause):
+    frames = [spoil(own) if name == "back" else own for name, own in zip(NAMES, filmed(), strict=True)]
+    hints = {"cameras": {name: {"yaw_deg": 90 * index, "pitch_deg": -30} for index, name in enumerate(NAMES)}}
+    with pytest.raises(CalibrationError, match=cause):
+        examine(
+            frames, names=NAMES, lenses=DRIVE.vehicle.lenses, hints=hints, model="none", previous=found.rig
+        )
+
+
+def test_positions_give_the_scale_unless_they_are_in_other_axes(found):
+    true = np.array([camera.position_m for camera in DRIVE.vehicle.cameras])
+    motion = Motion(np.zeros((1, 4)), true / 2, np.zeros(4), np.zeros(4), np.zeros((1, 6)))
+
+    def scale(positions):
+        pairs = zip(found.inputs, positions.tolist(), strict=True)
+        inputs = [replace(own, hint=Hint(position_m=position)) for own, position in pairs]
+        return References(inputs, None, 0, None).metres_per_unit(motion)[0]
+
+    assert scale(true + 0.5) == pytest.approx(2)
+    with pytest.raises(InputError, match="x right, y down"):
+        scale(true[:, [2, 0, 1]] * [1, -1, -1])
 
 
 def test_one_height_gives_lenses_poses_and_the_ground(found):

@@ -10,7 +10,7 @@ import numpy as np
 from wa_rectify.arrays import Image
 from wa_rectify.errors import InputError
 from wa_rectify.io.sources.capture import Capture
-from wa_rectify.io.sources.samples import FOOTAGE_HZ, MOMENTS, UNRELATED_CLOCKS_S, Clip, Moment, Samples
+from wa_rectify.io.sources.samples import FOOTAGE_HZ, MOMENTS, Clip, Moment, Samples, clock_skews_s
 from wa_rectify.io.sources.source import Source
 from wa_rectify.io.sources.synchronizer import Synchronizer
 from wa_rectify.options.video import TimingOptions
@@ -73,19 +73,24 @@ class FrameCollector:
             aspects,
             footage,
             epoch_s,
-            True,
+            is_live=True,
         )
 
     def _footage(self, sizes: list[tuple[int, int]], epoch_s: float) -> Iterator[Moment]:
-        """It ends if a camera falls silent or changes its mode."""
-        self._is_filming, heard_s, skews_s = True, time.monotonic(), None
+        """It ends if the clock stops or steps back, as when a bag is played in a loop."""
+        self._is_filming, heard_s, latest_s, skews_s = True, time.monotonic(), -math.inf, None
+        silent: list[Source] = []
         try:
             while not self._stopping.wait(-time.monotonic() % (1 / FOOTAGE_HZ)):
                 now_s = time.monotonic()
-                moment = list(filter(None, self._synchronizer.take(now_s) or ()))
-                if _sizes(moment) != sizes:
-                    if now_s - heard_s > _WAIT_AFTER_FAULT_S:
-                        return
+                if captures := self._synchronizer.take(now_s):
+                    cameras = zip(self.sources, captures, sizes, strict=True)
+                    silent = [source for source, own, size in cameras if not own or own.size != size]
+                if now_s - heard_s > _WAIT_AFTER_FAULT_S:
+                    if silent:
+                        break
+                    return
+                if silent or not (moment := list(filter(None, captures or ()))):
                     continue
                 times_s = np.array(
                     [
@@ -93,15 +98,22 @@ class FrameCollector:
                         for camera, own in enumerate(moment)
                     ]
                 )
-                if skews_s is None:
-                    # Frames on unrelated clocks were paired by arrival.
-                    skews_s = (times_s - times_s[0]) * (np.abs(times_s - times_s[0]) > UNRELATED_CLOCKS_S)
-                yield list(
-                    zip((times_s - skews_s - epoch_s).tolist(), (own.frame() for own in moment), strict=True)
-                )
-                heard_s = time.monotonic()
+                if times_s[0] > latest_s:
+                    skews_s = clock_skews_s(times_s[None]) if skews_s is None else skews_s
+                    yield list(
+                        zip(
+                            (times_s - skews_s - epoch_s).tolist(),
+                            (own.frame() for own in moment),
+                            strict=True,
+                        )
+                    )
+                    heard_s, latest_s = time.monotonic(), times_s[0]
+                elif times_s[0] < latest_s:
+                    return
         finally:
             self._is_filming = False
+        names = " or ".join(source.name for source in silent or self.sources)
+        raise NoFramesError(f"The frames of {names} stopped, or changed their size, during the drive.")
 
     def _moments(self, pool_s: float) -> list[list[Capture]]:
         moments: list[list[Capture]] = []

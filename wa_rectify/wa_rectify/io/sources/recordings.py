@@ -102,6 +102,7 @@ class Recordings:
             self.pixel_aspects,
             self._footage,
             self._epoch_s,
+            self._ends_differ(),
         )
 
     def _spread_moments(self) -> list[float]:
@@ -116,6 +117,13 @@ class Recordings:
         start_s, step_s = max(0, (self.duration_s - CLIP_S) / 2), 1 / min(float(self.rate), 30)
         moments = np.arange(start_s, min(start_s + CLIP_S, self.duration_s), step_s).tolist()
         return self._read_all(lambda: moments, lambda images: Clip(zip(moments, images, strict=False)))
+
+    def _ends_differ(self) -> bool:
+        """In a long recording, a whole drive may lie before the first moment, or after the last."""
+        if not self.videos or self.duration_s < _MIN_PROBES * _PROBE_S:
+            return False
+        ends = self._read_all(lambda: [0.0, self.duration_s - 1], lambda frames: list(map(detail_of, frames)))
+        return any(has_moved(*pair) for pair in pairwise(zip(*ends, strict=False)))
 
     def _footage(self) -> Iterator[Moment]:
         if not self.videos:

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 import cv2
+import numpy as np
 
 from wa_rectify.arrays import Array, Image
 from wa_rectify.camera.lens import Lens
-from wa_rectify.io.frames.yuv import Frame, Yuv
+from wa_rectify.io.frames.yuv import Frame, Yuv, as_grey
 
 MOMENTS = 5
 CLIP_S = 4.0
-UNRELATED_CLOCKS_S = 0.9
+_UNRELATED_CLOCKS_S = 0.9
 FOOTAGE_HZ = 15.5
 """The most moments a second that a drive needs."""
 _CLIP_WIDTH = 256
@@ -47,6 +48,8 @@ class Samples:
     """All that the cameras show, for a rig that drives. Read only if asked for."""
     epoch_s: float = 0.0
     """The stamp of the footage's time 0."""
+    has_moved: bool = False
+    """Whether a long recording ends on another scene than it began."""
     is_live: bool = False
     """If so, the footage begins when it is asked for, and goes on for as long as the cameras do."""
 
@@ -83,6 +86,12 @@ class Clip:
             larger = cv2.resize(
                 frame.luma if isinstance(frame, Yuv) else frame, (2 * _CLIP_WIDTH, 2 * height)
             )
-            larger = larger if larger.ndim == 2 else cv2.cvtColor(larger, cv2.COLOR_BGR2GRAY)
+            larger = larger if larger.ndim == 2 else as_grey(larger)
             self.pictures.append(cv2.resize(larger, (_CLIP_WIDTH, height), interpolation=cv2.INTER_AREA))
             self.times_s.append(seconds)
+
+
+def clock_skews_s(times_s: Array) -> Array:
+    """From (moments, cameras). Stamps that lie far apart were paired by arrival, on unrelated clocks."""
+    skews_s = np.median(times_s - times_s[:, :1], axis=0)
+    return skews_s * (np.abs(skews_s) > _UNRELATED_CLOCKS_S)

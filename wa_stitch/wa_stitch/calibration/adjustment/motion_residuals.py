@@ -10,7 +10,7 @@ from wa_rectify.arrays import Array
 from wa_rectify.intrinsics.least_squares import ResidualBlock, Solution, prior_block
 from wa_stitch.calibration.adjustment.motion import Motion, PoseSigma
 from wa_stitch.calibration.adjustment.parameters import ParameterLayout
-from wa_stitch.calibration.adjustment.tracks import Tracks
+from wa_stitch.calibration.adjustment.tracks import OFF_GROUND, Tracks
 from wa_stitch.calibration.inputs import CameraInput
 
 # As shares of a typical step: how far the vehicle slides sideways, and how far it lifts.
@@ -61,8 +61,11 @@ def motion_blocks(
 
     # Only the ground, or another camera's view, shows a height. Until there is one, the path sets the scale.
     if tracks.has_ground or tracks.is_shared.any():
+        # A camera that sees no ground must not hold the scale, or the others would shrink to nothing.
+        is_grounded = tracks.ground_keyframes != OFF_GROUND if tracks.has_ground else np.ones(len(tracks))
+        shares = np.bincount(tracks.cameras, is_grounded, len(inputs)) / is_grounded.sum()
         yield prior(
-            where.positions, lambda own: own.positions[..., 1].mean(-1), _GAUGE * height, to_start=True
+            where.positions, lambda own: own.positions[..., 1] @ shares, _GAUGE * height, to_start=True
         )
     else:
         yield prior(where.positions, lambda own: own.positions[..., 1], _GAUGE * height, to_start=True)

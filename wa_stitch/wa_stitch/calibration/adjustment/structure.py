@@ -60,6 +60,11 @@ class Structure:
         return np.hypot(*self.errors[self.observed].T)
 
     @property
+    def worst_errors_px(self) -> Array:
+        """Of each point."""
+        return np.maximum.reduceat(self.errors_px, self.tracks.starts)
+
+    @property
     def inverse_depths(self) -> Array:
         """Of each point, from its first observation."""
         return self._points[:, 3]

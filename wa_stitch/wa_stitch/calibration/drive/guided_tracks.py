@@ -150,7 +150,7 @@ class GuidedTracker:
 
 def _scene_seeds(structure: Structure) -> Seeds:
     tracks = structure.tracks
-    is_good = np.maximum.reduceat(structure.errors_px, tracks.starts) < _MAX_ERROR_PX
+    is_good = structure.worst_errors_px < _MAX_ERROR_PX
     good = np.flatnonzero(is_good & (tracks.ground_keyframes[tracks.starts] == OFF_GROUND))
     points = good[spaced_indices(len(good), _SCENE_POINTS_PER_CAMERA * structure.shots.vehicle)]
     rows = (tracks.starts + tracks.lengths // 2)[points]

@@ -14,6 +14,8 @@ from wa_stitch.calibration.rig_estimate import RigEstimate
 
 # How far the rotation of one step errs, and how far a first guess of down does.
 _STEP_SIGMA, _DOWN_SIGMA = np.radians([0.4, 15])
+_CLEAR_TURN = np.radians(1.5)
+_FROZEN_FLOW = 0.03
 _SAME_DIRECTION = np.radians(20)
 
 
@@ -25,6 +27,13 @@ def first_estimate(
     turns = np.array([[move.rotation for move in own] for own in moves])
     directions = np.array([[move.direction for move in own] for own in moves])
     parallax = np.array([[move.parallax for move in own] for own in moves])
+    flows = parallax.mean(axis=1)
+    if flows.min() < _FROZEN_FLOW * np.median(flows):
+        raise CalibrationError(
+            Refusal.BLANK_VIEW,
+            f"The picture of {inputs[int(flows.argmin())].name} does not move with the others. Check that "
+            "it is not frozen or covered, and that it is on the vehicle.",
+        )
     paces = np.median(parallax / (parallax.mean(axis=1, keepdims=True) + 1e-9), axis=0)
     # In a turn, a camera that is far from the axle moves sideways too.
     weights = paces / (1 + (np.median(np.linalg.norm(turns, axis=2), axis=0) / (0.02 * paces + 1e-9)) ** 2)
@@ -34,7 +43,7 @@ def first_estimate(
         forwards *= np.sign(np.vdot(np.array([own.hinted_rotation for own in inputs])[:, 2], forwards))
     signs = np.where(np.einsum("cki,ci->k", directions, forwards) < 0, -1, 1)
     downs = _downs(turns, forwards, np.array(list(map(_guessed_down, inputs))))
-    _require_not_mirrored(inputs, downs)
+    _require_not_mirrored(inputs, turns)
     yaws = np.r_[0, np.cumsum(np.median(np.einsum("cki,ci->ck", turns, downs), axis=0))]
     headings, lengths = (yaws[1:] + yaws[:-1]) / 2, signs * paces / paces.mean()
     poses = np.zeros((len(yaws), 6))
@@ -63,11 +72,14 @@ def _guessed_down(camera: CameraInput) -> Array:
     return unit(np.sum([*predicted, [0, 1e-4, 0]], axis=0))
 
 
-def _require_not_mirrored(inputs: Sequence[CameraInput], downs: Array) -> None:
+def _require_not_mirrored(inputs: Sequence[CameraInput], turns: Array) -> None:
     """A mirrored picture turns the wrong way, as an upright one would only if it were upside down."""
-    for camera, down in zip(inputs, downs, strict=True):
+    yaws = np.einsum("cki,ci->ck", turns, np.array(list(map(_guessed_down, inputs))))
+    usual = np.median(yaws, axis=0)
+    is_turn = np.abs(usual) > _CLEAR_TURN
+    for camera, own in zip(inputs, yaws, strict=True):
         is_sure = camera.hinted_rotation is not None or len(camera.predicted_downs) == 1
-        if is_sure and down @ _guessed_down(camera) < -0.5:
+        if is_sure and is_turn.sum() > 2 and np.median(own[is_turn] / usual[is_turn]) < -0.5:
             raise CalibrationError(
                 Refusal.POOR_FIT,
                 f"The picture of {camera.name} turns against the others. If it is mirrored, as a reversing "

@@ -13,6 +13,7 @@ from wa_stitch.calibration.adjustment.tracks import Tracks
 from wa_stitch.calibration.drive.ground import MIN_DEPRESSION, on_ground, with_heights
 from wa_stitch.calibration.drive.guided_tracks import GuidedTracker
 from wa_stitch.calibration.drive.keyframes import Keyframes
+from wa_stitch.calibration.drive.summary import misfit
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.lens_selection import with_full_lenses
 from wa_stitch.calibration.matching.matches import Matches
@@ -28,6 +29,7 @@ _MAX_PASSES = 10
 # Guided tracking would find nothing new after a smaller change: an angle, and a share of the cameras' height.
 _CONVERGED_ANGLE, _CONVERGED_SHIFT = np.radians(0.4), 0.03
 _MIN_OBSERVATIONS_PER_KEYFRAME = 30
+_FIT_PX, _MIN_FIT = 1.0, 0.65
 _MIN_GROWTH = 1.03
 _HELD_OUT = 6
 _NOT_FOLLOWED = (
@@ -74,6 +76,7 @@ def refine(
         is_growing = tracks.is_shared.sum() > _MIN_GROWTH * shared
         shared, is_within_sigma = tracks.is_shared.sum(), angle < np.radians(sigma_deg) and shift < sigma
         if (angle < _CONVERGED_ANGLE and shift < _CONVERGED_SHIFT) or (is_within_sigma and not is_growing):
+            _require_corners_fit(estimate, corners, inputs)
             return estimate, fitted, _reweighted(estimate, tracks.where(is_held_out))
     raise CalibrationError(Refusal.POOR_FIT, _NOT_FOLLOWED)
 
@@ -145,6 +148,14 @@ def _adjusted(
 def _require_enough(tracks: Tracks, estimate: RigEstimate) -> None:
     if len(tracks) < _MIN_OBSERVATIONS_PER_KEYFRAME * len(estimate.driven.poses):
         raise CalibrationError(Refusal.POOR_FIT, _NOT_FOLLOWED)
+
+
+def _require_corners_fit(estimate: RigEstimate, corners: Tracks, inputs: Sequence[CameraInput]) -> None:
+    """Guided tracks are found only where the estimate is right, so they cannot show where it is wrong."""
+    fits, count = Structure(estimate, corners).errors_px < _FIT_PX, len(inputs)
+    shares = np.bincount(corners.cameras, fits, count) / (np.bincount(corners.cameras, minlength=count) + 1)
+    if min(shares) < _MIN_FIT * max(shares):
+        raise misfit(inputs[int(np.argmin(shares))].name)
 
 
 def _change(before: RigEstimate, after: RigEstimate, tracks: Tracks) -> tuple[float, float]:

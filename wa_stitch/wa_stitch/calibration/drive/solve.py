@@ -7,20 +7,19 @@ import numpy as np
 
 from wa_rectify.arrays import grid_points
 from wa_rectify.camera.mask import Mask
-from wa_rectify.camera.rotations import from_yaw_pitch_roll
 from wa_rectify.errors import CalibrationError, Refusal
 from wa_rectify.intrinsics.working_images import downscale, spaced_indices
 from wa_rectify.io.sources.samples import Moment
 from wa_stitch.calibration.adjustment.bundle_adjustment import bundle_adjust
-from wa_stitch.calibration.adjustment.motion_residuals import units_per_metre
 from wa_stitch.calibration.adjustment.structure import Structure
 from wa_stitch.calibration.adjustment.tracks import Tracks
 from wa_stitch.calibration.drive.body import find_body
-from wa_stitch.calibration.drive.keyframes import ENOUGH_TURN_DEG, Keyframes, Progress
+from wa_stitch.calibration.drive.keyframes import ENOUGH_TURN_DEG, MAX_KEYFRAMES, Keyframes, Progress
 from wa_stitch.calibration.drive.narrow_lenses import with_overlaps
 from wa_stitch.calibration.drive.odometry import Odometry
 from wa_stitch.calibration.drive.orientation import first_estimate
 from wa_stitch.calibration.drive.refinement import FISHEYE_DEG, refine, rough_estimate, without_vehicle
+from wa_stitch.calibration.drive.scale import References
 from wa_stitch.calibration.drive.summary import DriveSummary
 from wa_stitch.calibration.finishing.cameras import make_cameras
 from wa_stitch.calibration.finishing.photometric import with_exposure
@@ -29,6 +28,7 @@ from wa_stitch.calibration.layout import Layout
 from wa_stitch.calibration.rig_estimate import RigEstimate
 from wa_stitch.calibration.solve import Solved
 from wa_stitch.rig.hints import Hints
+from wa_stitch.rig.rig import Rig
 
 _MAX_LINES = 30
 _MIN_TURN_DEG = 10.0
@@ -49,16 +49,25 @@ class Drive:
     """It is told of each moment, and may end the footage early."""
     is_expected: bool = False
     """Whether to wait for a drive, though the rig has stood still so far."""
+    has_moved: bool = False
+    """Whether the rig is known to have moved, though the calibration's images may not show it."""
 
 
-def solve_drive(inputs: Sequence[CameraInput], drive: Drive, hints: Hints) -> Solved | None:
+def solve_drive(
+    inputs: Sequence[CameraInput], drive: Drive, hints: Hints, previous: Rig | None
+) -> Solved | None:
     """None if the rig stayed where it was."""
     given = inputs
     inputs = [replace(own, lines=own.lines.where(np.arange(len(own.lines)) < _MAX_LINES)) for own in inputs]
     start = RigEstimate([camera.candidates()[-1] for camera in inputs], [np.eye(3)] * len(inputs))
     start = bundle_adjust(start, [], inputs)
     keyframes = Keyframes(inputs, start.lenses)
-    keyframes.gather(drive.footage(), drive.goes_on)
+
+    def goes_on(progress: Progress) -> bool:
+        only_rotates = len(keyframes.shots) == MAX_KEYFRAMES and not progress.has_driven
+        return drive.goes_on(progress) and (drive.is_expected or not only_rotates)
+
+    keyframes.gather(drive.footage(), goes_on)
     if not keyframes.progress.has_driven:
         if drive.is_expected:
             raise CalibrationError(
@@ -66,16 +75,12 @@ def solve_drive(inputs: Sequence[CameraInput], drive: Drive, hints: Hints) -> So
             )
         return None
     estimate, corners = _start(keyframes, inputs, start)
-    odometry = drive.odometry()
-    estimate = rough_estimate(estimate, corners, inputs)
-    if odometry and odometry.metres_per_unit(estimate.driven, drive.epoch_s) < 0:
-        estimate = _turned_round(estimate)
+    references = References(inputs, drive.odometry(), drive.epoch_s, previous)
+    estimate = references.facing_forward(rough_estimate(estimate, corners, inputs))
     estimate, fitted, held_out = refine(estimate, corners, keyframes, inputs)
 
-    motion, by_hints = estimate.driven, units_per_metre(inputs, estimate.driven)
-    scale = None if by_hints is None else 1 / float(by_hints)
-    if odometry and not any(camera.hint.height_m for camera in inputs):
-        scale = odometry.metres_per_unit(motion, drive.epoch_s)
+    motion = estimate.driven
+    scale, warnings = references.metres_per_unit(motion)
     summary = DriveSummary.of(estimate, held_out, inputs, scale)
     positions = motion.positions * (scale or 1 / motion.height)
     cameras = make_cameras(inputs, estimate)
@@ -84,7 +89,7 @@ def solve_drive(inputs: Sequence[CameraInput], drive: Drive, hints: Hints) -> So
         cameras = [replace(camera, mask=mask) for camera, mask in zip(cameras, masks, strict=True)]
     cameras = Layout.found(hints, inputs, positions).placed(cameras)
     cameras = with_exposure(cameras, [camera.images.colours[-1] for camera in inputs])
-    warnings = list(summary.warnings([camera.name for camera in inputs], -positions[:, 1].mean()))
+    warnings += list(summary.warnings([camera.name for camera in inputs], -positions[:, 1].mean()))
     delays_s = summary.delays_s if np.abs(summary.delays_s).max() > _MIN_DELAY_S else ()
     return Solved(given, cameras, [], warnings, delays_s, summary)
 
@@ -108,12 +113,6 @@ def _start(
     return estimate, corners
 
 
-def _turned_round(estimate: RigEstimate) -> RigEstimate:
-    turn, motion = from_yaw_pitch_roll(180), estimate.driven
-    motion = replace(motion, positions=motion.positions @ turn, poses=motion.poses * [1, -1, -1, -1, 1, -1])
-    return replace(estimate, rotations=[turn @ rotation for rotation in estimate.rotations], motion=motion)
-
-
 def _with_body(
     own: CameraInput, camera: int, estimate: RigEstimate, keyframes: Keyframes, tracks: Tracks
 ) -> Mask | None:
@@ -124,7 +123,7 @@ def _with_body(
     pixels = step * grid_points(*map(range, size))
     is_below = (estimate.lenses[camera].rays(pixels) @ estimate.rotations[camera][1] > 0).reshape(size[::-1])
     hidden = own.mask.hidden(size) if own.mask else np.zeros_like(is_below)
-    errors_px = np.maximum.reduceat(Structure(estimate, tracks).errors_px, tracks.starts)[tracks.points]
+    errors_px = Structure(estimate, tracks).worst_errors_px[tracks.points]
     errors_px[tracks.lengths[tracks.points] < 3] = np.inf
     moves = np.hypot(*(tracks.pixels - tracks.pixels[tracks.starts][tracks.points]).T)
     scene = (

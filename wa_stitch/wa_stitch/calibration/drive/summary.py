@@ -15,8 +15,13 @@ from wa_stitch.calibration.adjustment.tracks import OFF_GROUND, Tracks
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.rig_estimate import RigEstimate
 
+NO_SCALE = (
+    "The rig has no scale. Its views are right, but its metres take the cameras to be 1 m high on average. "
+    "Give one camera's height_m in the hints, or odometry."
+)
+_MIN_HEIGHT_SHARE = 0.1
 _MIN_HELD_OUT, _MIN_SHARED = 8, 6
-_MAX_ERROR_PX = 1.5
+_MAX_ERROR_PX, _MAX_DELAY_S = 1.5, 0.4
 # In degrees, and in mean camera heights.
 _WEAK_SIGMA, _MAX_SIGMA = PoseSigma(1.0, 0.05), PoseSigma(4.0, 0.5)
 _MAX_SLIDE, _MAX_TILT = 0.15, np.radians(4)
@@ -117,15 +122,20 @@ class DriveSummary:
         """`height` is the cameras' mean."""
         remedy = _REMEDY if self.seconds else "Add ground_points, near and far."
         if not self.has_scale:
-            yield (
-                "The rig has no scale. Its views are right, but its metres take the cameras to be 1 m "
-                "high on average. Give one camera's height_m in the hints, or odometry."
-            )
+            yield NO_SCALE
         for camera, (name, sigma) in enumerate(zip(names, self.pose_sigmas, strict=True)):
             if sigma.degrees > _WEAK_SIGMA.degrees or sigma.length > _WEAK_SIGMA.length * height:
                 yield f"The pose of {name} is known only to {self.pose_text(camera)}. {remedy}"
             elif self.shared_points[camera] < _MIN_SHARED:
                 yield f"No other camera saw what {name} saw, so its pose is not checked against theirs."
+
+
+def misfit(name: str) -> CalibrationError:
+    return CalibrationError(
+        Refusal.POOR_FIT,
+        f"What {name} saw does not fit the drive of the other cameras. Check that it is fixed to the same "
+        "vehicle, was recorded at the same time, is not mirrored, and sees detail.",
+    )
 
 
 def _require_trust(estimate: RigEstimate, errors_px: Sequence[Array], inputs: Sequence[CameraInput]) -> None:
@@ -136,15 +146,22 @@ def _require_trust(estimate: RigEstimate, errors_px: Sequence[Array], inputs: Se
             Refusal.NO_GROUND,
             "The rig does not move like a vehicle on the ground. Hold it still, or drive it.",
         )
+    if np.ptp(motion.delays_s) > _MAX_DELAY_S:
+        camera = inputs[int(np.abs(motion.delays_s - np.median(motion.delays_s)).argmax())]
+        raise CalibrationError(
+            Refusal.POOR_FIT,
+            f"{camera.name} is over {_MAX_DELAY_S} s out of step with the other cameras. Start the recordings "
+            "together, or give rough time_offsets_s.",
+        )
     for camera, errors in zip(inputs, errors_px, strict=True):
         if len(errors) < _MIN_HELD_OUT or np.median(errors) > _MAX_ERROR_PX:
-            raise CalibrationError(
-                Refusal.POOR_FIT,
-                f"What {camera.name} saw does not fit the drive of the other cameras. Check that it is "
-                "fixed to the same vehicle, was recorded at the same time, and sees detail.",
-            )
-    for camera, sigma in zip(inputs, estimate.pose_sigmas, strict=True):
-        if not (sigma.degrees < _MAX_SIGMA.degrees and sigma.length < _MAX_SIGMA.length * motion.height):
-            raise CalibrationError(
-                Refusal.POOR_FIT, f"The drive does not show the pose of {camera.name}. {_REMEDY}"
-            )
+            raise misfit(camera.name)
+    sigmas = np.divide(estimate.pose_sigmas, [_MAX_SIGMA.degrees, _MAX_SIGMA.length * motion.height]).max(
+        axis=1
+    )
+    sigmas[~(-motion.positions[:, 1] > _MIN_HEIGHT_SHARE * abs(motion.height))] = np.inf
+    if not sigmas.max() < 1:
+        camera = inputs[int(sigmas.argmax())]
+        raise CalibrationError(
+            Refusal.POOR_FIT, f"The drive does not show the pose of {camera.name}. {_REMEDY}"
+        )
