@@ -45,11 +45,12 @@ class OpenCvSurround:
 
 def beside_opencv(rig: Rig, frame_sets: list[list[Image]]) -> str:
     ours, theirs, frames = Stitcher(rig), OpenCvSurround(rig), cycle(frame_sets)
-    out = ours(frame_sets[0])
-    our_ms, their_ms = median_ms([lambda: ours(next(frames), out), lambda: theirs(next(frames), out)], 9, 30)
-    return (
-        "{}×{}: ".format(*rig.canvas.size)
-        + f"{our_ms:.2f} ms, OpenCV {their_ms:.2f}, {their_ms / our_ms:.1f}×"
+    fixed, out = Stitcher(rig, seam="fixed", exposure="fixed"), ours(frame_sets[0])
+    jobs = [lambda own=own: own(next(frames), out) for own in (ours, fixed, theirs)]
+    our_ms, fixed_ms, their_ms = median_ms(jobs, 9, 30)
+    return "{}×{}: ".format(*rig.canvas.size) + (
+        f"{our_ms:.2f} ms, OpenCV {their_ms:.2f}, {their_ms / our_ms:.1f}× | "
+        f"with fixed seams and gains, as OpenCV has: {fixed_ms:.2f} ms, {their_ms / fixed_ms:.1f}×"
     )
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Points, rescale
@@ -23,6 +25,7 @@ from wa_rectify.intrinsics.working_images import LIT_SHARE, OneOrMoreImages, Wor
 from wa_rectify.io.files.image_file import read_image
 from wa_rectify.network.inference import Network
 from wa_rectify.options.lens import EstimationOptions
+from wa_rectify.runtime.threads import executor
 from wa_stitch.calibration.matching.matches import Matches
 from wa_stitch.rig.camera import MAX_CAMERAS
 from wa_stitch.rig.hints import Hint, Hints
@@ -106,7 +109,8 @@ def read_inputs(
     names = _checked_names(names, len(cameras))
     hinted = _checked_hints(hints, names)
     aspects = [hint.pixel_aspect or estimation.pixel_aspect for hint in hinted]
-    frames = list(map(WorkingImages.of, cameras, names, aspects))
+    with executor("inputs", cv2.getNumberOfCPUs()) as pool:
+        frames = list(pool.map(WorkingImages.of, cameras, names, aspects))
     given = list(map(_given_lens, frames, _one_per_camera(lenses, Lens, names, "a Lens"), hinted))
     hidden = list(map(_mask, frames, _one_per_camera(masks, np.ndarray, names, "a mask image"), hinted))
     masked = []
@@ -118,11 +122,18 @@ def read_inputs(
     unknown = [images for images, lens in zip(usable, given, strict=True) if not lens]
     network = None if estimation.model == "none" else Network(estimation.model)
     predictions = iter(predict_lenses(unknown, estimation, network))
+    priors = [
+        LensPrior(images.size, None if lens else next(predictions), images.circle, hint.fov_deg, hint.fixed)
+        for images, lens, hint in zip(usable, given, hinted, strict=True)
+    ]
+    lines_of = partial(find_lines, estimation=estimation, max_count=min(_MAX_LINES // len(names), 500))
+    with executor("inputs", cv2.getNumberOfCPUs()) as pool:
+        found = list(pool.map(lines_of, usable, priors))
     inputs = []
-    for images, lens, mask, hint in zip(usable, given, hidden, hinted, strict=True):
-        predicted = None if lens else next(predictions)
-        lens_prior = LensPrior(images.size, predicted, images.circle, hint.fov_deg, hint.fixed)
-        lines, free_form = find_lines(images, lens_prior, estimation, min(_MAX_LINES // len(names), 500))
+    for images, lens, mask, hint, lens_prior, (lines, free_form) in zip(
+        usable, given, hidden, hinted, priors, found, strict=True
+    ):
+        predicted = lens_prior.predicted
         images = images.undistorted(free_form) if free_form else images
         downs = []
         if network and not hint.is_pose_fixed:

@@ -17,7 +17,7 @@ from wa_stitch.calibration.adjustment.track_residuals import TrackBlock
 from wa_stitch.calibration.adjustment.tracks import OFF_GROUND, Tracks
 from wa_stitch.calibration.drive.ground import on_ground
 from wa_stitch.calibration.drive.relative_pose import relative_pose
-from wa_stitch.calibration.drive.summary import DriveSummary
+from wa_stitch.calibration.drive.summary import DriveSummary, forward_sigma_deg
 from wa_stitch.calibration.inputs import read_inputs
 from wa_stitch.calibration.rig_estimate import RigEstimate
 from wa_stitch.options.stitching import CalibrationOptions
@@ -111,6 +111,13 @@ def test_what_no_other_camera_checked_is_not_shown_as_measured(solved):
     summary = DriveSummary.of(*solved, 1.0)
     assert summary.gap is None
     assert len([text for text in summary.warnings(["a", "b"], 1.0) if "No other camera saw" in text]) == 2
+
+
+def test_a_steady_circle_does_not_show_forward(solved):
+    estimate, yaws = solved[0], 0.3 * TIMES_S
+    poses = np.column_stack([yaws, 0 * yaws, 0 * yaws, -7 * np.cos(yaws), 0 * yaws, 7 * np.sin(yaws)])
+    assert forward_sigma_deg(estimate.motion) < 0.5
+    assert forward_sigma_deg(replace(estimate.motion, poses=poses)) > 3
 
 
 def test_a_camera_that_does_not_fit_the_drive_is_named(solved):

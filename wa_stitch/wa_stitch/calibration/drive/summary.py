@@ -9,7 +9,7 @@ import numpy as np
 
 from wa_rectify.arrays import Array, Points
 from wa_rectify.errors import CalibrationError, Refusal
-from wa_stitch.calibration.adjustment.motion import PoseSigma
+from wa_stitch.calibration.adjustment.motion import Motion, PoseSigma
 from wa_stitch.calibration.adjustment.structure import Structure
 from wa_stitch.calibration.adjustment.tracks import OFF_GROUND, Tracks
 from wa_stitch.calibration.inputs import CameraInput
@@ -19,7 +19,7 @@ NO_SCALE = (
     "The rig has no scale. Its views are right, but its metres take the cameras to be 1 m high on average. "
     "Give one camera's height_m in the hints, or odometry."
 )
-_MIN_HEIGHT_SHARE = 0.1
+_MIN_HEIGHT_SHARE, _SLIP_SHARE = 0.1, 0.01
 _MIN_HELD_OUT, _MIN_SHARED = 8, 6
 _MAX_ERROR_PX, _MAX_DELAY_S = 1.5, 0.4
 # In degrees, and in mean camera heights.
@@ -45,6 +45,7 @@ class DriveSummary:
     """For each camera, in how many held-out observations it shares a point with another."""
     delays_s: Sequence[float]
     readouts_s: Sequence[float]
+    forward_sigma_deg: float = 0.0
 
     @classmethod
     def of(
@@ -76,6 +77,7 @@ class DriveSummary:
             np.bincount(np.r_[cameras[is_shared], seeds[is_shared]], minlength=len(inputs)).tolist(),
             motion.delays_s.tolist(),
             motion.readouts_s.tolist(),
+            forward_sigma_deg(motion),
         )
 
     @classmethod
@@ -123,11 +125,23 @@ class DriveSummary:
         remedy = _REMEDY if self.seconds else "Add ground_points, near and far."
         if not self.has_scale:
             yield NO_SCALE
+        if self.forward_sigma_deg > _WEAK_SIGMA.degrees:
+            yield f"Forward is known only to ±{self.forward_sigma_deg:.0f}°. Drive straight for a while."
         for camera, (name, sigma) in enumerate(zip(names, self.pose_sigmas, strict=True)):
             if sigma.degrees > _WEAK_SIGMA.degrees or sigma.length > _WEAK_SIGMA.length * height:
                 yield f"The pose of {name} is known only to {self.pose_text(camera)}. {remedy}"
             elif self.shared_points[camera] < _MIN_SHARED:
                 yield f"No other camera saw what {name} saw, so its pose is not checked against theirs."
+
+
+def forward_sigma_deg(motion: Motion) -> float:
+    """In a steady circle, every point of the vehicle moves another way, and any could be its axle."""
+    slips, _, steps = motion.steps.T
+    noise = _SLIP_SHARE * np.abs(steps).mean()
+    design = np.vstack([np.column_stack([steps, np.diff(motion.poses[:, 0])]), [0, noise / motion.height]])
+    inverse = np.linalg.inv(design.T @ design)
+    bias = (inverse @ design[:-1].T @ slips)[0]
+    return float(np.degrees(np.hypot(bias, noise * np.sqrt(inverse[0, 0]))))
 
 
 def misfit(name: str) -> CalibrationError:
@@ -150,8 +164,8 @@ def _require_trust(estimate: RigEstimate, errors_px: Sequence[Array], inputs: Se
         camera = inputs[int(np.abs(motion.delays_s - np.median(motion.delays_s)).argmax())]
         raise CalibrationError(
             Refusal.POOR_FIT,
-            f"{camera.name} is over {_MAX_DELAY_S} s out of step with the other cameras. Start the recordings "
-            "together, or give rough time_offsets_s.",
+            f"{camera.name} is over {_MAX_DELAY_S} s out of step with the other cameras. Start the "
+            "recordings together, or give rough time_offsets_s.",
         )
     for camera, errors in zip(inputs, errors_px, strict=True):
         if len(errors) < _MIN_HELD_OUT or np.median(errors) > _MAX_ERROR_PX:
