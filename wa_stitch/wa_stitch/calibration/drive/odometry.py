@@ -97,7 +97,7 @@ def _read_csv(path: FilePath) -> list[list[float]]:
         (number, line.strip()) for number, line in enumerate(text.splitlines(), 1) if line.strip(",; \t")
     ]
     # NumPy writes the header as a comment.
-    lines = [(number, line.lstrip("# ")) for number, line in lines if line[0] != "#" or "yaw_rad" in line]
+    lines = [(number, line.lstrip("# ")) for number, line in lines if line[:2] != "# " or "yaw_rad" in line]
     delimiter = next((mark for mark in ";\t" if lines and mark in lines[0][1]), ",")
     try:
         table = list(csv.reader((line for _, line in lines), delimiter=delimiter, skipinitialspace=True))
