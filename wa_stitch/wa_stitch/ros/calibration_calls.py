@@ -29,7 +29,7 @@ class CalibrationCalls:
         node.create_service(Calibrate, "calibrate", self._calibrate, callback_group=group)
         node.create_service(RestoreRig, "restore_rig", self._restore, callback_group=group)
         node.create_service(Trigger, "save_views", self._save_views, callback_group=group)
-        ActionServer(
+        self.action_server = ActionServer(
             node,
             CalibrateDrive,
             "calibrate_drive",

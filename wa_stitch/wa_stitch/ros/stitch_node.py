@@ -52,7 +52,12 @@ class StitchNode(LiveNode):
         tf = TfPublisher(self, self.sources, self._tf, options.camera_tf)
         RigPublisher(self, pipeline, options.cameras, tf, options.frame_id or self.optical_frame("panorama"))
         ViewParameters(self, self._rigs.in_use)
-        CalibrationCalls(self, self._rigs)
+        self._calls = CalibrationCalls(self, self._rigs)
+
+    def destroy_node(self) -> None:
+        # rclpy leaves an action server alive, and with it the process's shared memory.
+        self._calls.action_server.destroy()
+        super().destroy_node()
 
     def _hints(self, names: Sequence[str]) -> Hints:
         """TF's poses win over those in the hints file, and a height in the file wins over TF's ground."""
