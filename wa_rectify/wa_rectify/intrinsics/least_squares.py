@@ -51,7 +51,7 @@ class ResidualBlock:
         if not len(self.groups):
             return np.zeros((len(self.indices),) * 2), np.zeros(len(self.indices))
         residuals = self.residuals(values)
-        perturbed = values + _DIFFERENCE_STEP * np.equal.outer(self.indices, np.arange(len(values)))
+        perturbed = stepped(values, self.indices, _DIFFERENCE_STEP)
         changed = self.residuals(perturbed) if self.is_batched else list(map(self.residuals, perturbed))
         jacobian = (changed - residuals) / _DIFFERENCE_STEP
         weighted = jacobian * self._robust_cost(residuals)[1]
@@ -70,6 +70,11 @@ class Solution:
     values: Array
     covariance: Array
     cost_drop: float
+
+
+def stepped(values: Array, indices: Array, step: float) -> Array:
+    """A copy of `values` for each index, with that parameter raised by `step`."""
+    return values + step * np.equal.outer(indices, np.arange(len(values)))
 
 
 def total_cost(blocks: Sequence[Block], values: Array) -> float:

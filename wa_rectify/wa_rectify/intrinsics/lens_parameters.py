@@ -8,7 +8,7 @@ import numpy as np
 from wa_rectify.arrays import Array, grid_points
 from wa_rectify.camera.lens import Lens, Uncertainty
 from wa_rectify.camera.parametric_lens import STEREOGRAPHIC, ParametricLens
-from wa_rectify.intrinsics.least_squares import ResidualBlock, Solution, prior_block
+from wa_rectify.intrinsics.least_squares import ResidualBlock, Solution, prior_block, stepped
 from wa_rectify.intrinsics.lines import AnyLens
 
 # In order: log focal length, cubic, the principal point's x and y offset, log pixel aspect, three radial
@@ -59,11 +59,8 @@ def from_vector(values: Array, size: tuple[int, int]) -> ParametricLens:
 def uncertainty(solution: Solution, indices: Array, lens_at: Callable[[Array], AnyLens]) -> Uncertainty:
     """`lens_at` makes the lens from all of the problem's parameters."""
     values, covariance = solution.values, solution.covariance[np.ix_(indices, indices)]
-    base, stepped = (
-        _fov_and_bend(lens_at(values)),
-        values + 1e-5 * np.equal.outer(indices, range(len(values))),
-    )
-    jacobian = np.array([_fov_and_bend(lens_at(own)) - base for own in stepped]) / 1e-5
+    base = _fov_and_bend(lens_at(values))
+    jacobian = np.array([_fov_and_bend(lens_at(own)) - base for own in stepped(values, indices, 1e-5)]) / 1e-5
     return Uncertainty(*(_SIGMA_INFLATION * np.sqrt(np.diag(jacobian.T @ covariance @ jacobian))).tolist())
 
 

@@ -122,8 +122,7 @@ class Recordings:
         """In a long recording, a whole drive may lie before the first moment, or after the last."""
         if not self.videos or self.duration_s < _MIN_PROBES * _PROBE_S:
             return False
-        ends = self._read_all(lambda: [0.0, self.duration_s - 1], lambda frames: list(map(detail_of, frames)))
-        return any(has_moved(*pair) for pair in pairwise(zip(*ends, strict=False)))
+        return any(self._moves_between([0.0, self.duration_s - 1]))
 
     def _footage(self) -> Iterator[Moment]:
         if not self.videos:
@@ -144,11 +143,12 @@ class Recordings:
         if count < _MIN_PROBES:
             return ticks_s
         probes_s = np.linspace(0, ticks_s[-1], count + 1)
-        details = self._read_all(probes_s.tolist, lambda frames: list(map(detail_of, frames)))
-        starts = [
-            index for index, pair in enumerate(pairwise(zip(*details, strict=False))) if has_moved(*pair)
-        ]
+        starts = np.flatnonzero(self._moves_between(probes_s.tolist()))
         return ticks_s[np.isin(np.searchsorted(probes_s, ticks_s, "right") - 1, starts)]
+
+    def _moves_between(self, times_s: Sequence[float]) -> list[bool]:
+        details = self._read_all(lambda: times_s, lambda frames: list(map(detail_of, frames)))
+        return [has_moved(*pair) for pair in pairwise(zip(*details, strict=False))]
 
     def frames(self) -> Iterator[Sequence[Frame]]:
         """The cameras' images at each tick of `rate`: until one video ends, or for all of the bags."""

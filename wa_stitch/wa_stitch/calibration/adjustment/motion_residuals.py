@@ -98,18 +98,23 @@ def pose_sigmas(layout: ParameterLayout, solution: Solution) -> list[PoseSigma]:
     return list(map(PoseSigma, np.degrees(angles).tolist(), lengths.tolist()))
 
 
+def hinted_positions(inputs: Sequence[CameraInput]) -> Array:
+    """From their own middle. All zero if there are none."""
+    return _centred(np.array([camera.hint.position_m or (0, 0, 0) for camera in inputs]))
+
+
 def units_per_metre(inputs: Sequence[CameraInput], motion: Motion) -> Array | None:
     """By the hints' heights, or else by their positions."""
     heights_m = np.array([camera.hint.height_m or 0 for camera in inputs])
     if heights_m.any():
         return -motion.positions[..., 1] @ heights_m / (heights_m @ heights_m)
-    hinted = _centred(np.array([camera.hint.position_m or (0, 0, 0) for camera in inputs]))
+    hinted = hinted_positions(inputs)
     return (motion.positions * hinted).sum(axis=(-1, -2)) / np.square(hinted).sum() if hinted.any() else None
 
 
 def _from_hinted_positions(inputs: Sequence[CameraInput], motion: Motion) -> Array:
     hinted, scale = (
-        _centred(np.array([own.hint.position_m for own in inputs])),
+        hinted_positions(inputs),
         units_per_metre(inputs, motion),
     )
     return _centred(motion.positions) - (0 if scale is None else np.multiply.outer(scale, hinted))

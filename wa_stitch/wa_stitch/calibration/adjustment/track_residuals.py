@@ -3,6 +3,7 @@
 import numpy as np
 
 from wa_rectify.arrays import Array, grid_points
+from wa_rectify.intrinsics.least_squares import stepped
 from wa_stitch.calibration.adjustment.parameters import ParameterLayout
 from wa_stitch.calibration.adjustment.structure import Structure, rays_and_slopes
 from wa_stitch.calibration.adjustment.tracks import Tracks
@@ -67,8 +68,9 @@ class TrackBlock:
             size = lens.width, lens.height
             xs, ys = (np.arange(0, side + 2 * _LENS_GRID_PX, _LENS_GRID_PX) for side in size)
             rays, to_pixels = rays_and_slopes(lens, grid := grid_points(xs, ys))
-            stepped = values + 1e-6 * np.equal.outer(indices, self.indices)
-            changes = np.dstack([rays - self._layout.lens(camera, v).rays(grid) for v in stepped])
+            changes = np.dstack(
+                [rays - self._layout.lens(camera, v).rays(grid) for v in stepped(values, indices, 1e-6)]
+            )
             table = np.nan_to_num(to_pixels @ changes / 1e-6).reshape(len(ys), len(xs), 2, -1)
             rows = structure.observed[own]
             predicted = tracks.pixels[own] + structure.errors[rows].clip(-3, 3)

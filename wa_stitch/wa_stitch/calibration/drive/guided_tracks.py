@@ -50,15 +50,15 @@ class Seeds(NamedTuple):
 class GuidedTracker:
     def __init__(self, keyframes: Keyframes, inputs: Sequence[CameraInput]) -> None:
         self._greys = [[shot.grey for shot in shots] for shots in keyframes.shots]
-        self._halves = [[shot.half for shot in shots] for shots in keyframes.shots]
         square = np.ones((2 * RADIUS + 1,) * 2, np.uint8)
         self._usable = [cv2.erode(np.uint8(~own.images.ignored), square, borderValue=0) > 0 for own in inputs]
+        self._corners = [_corners(keyframes, camera, usable) for camera, usable in enumerate(self._usable)]
 
     def track(self, estimate: RigEstimate, rough: Tracks) -> Tracks:
         """Scene points come from the `rough` tracks. Corners below the horizon are also tried as ground."""
         structure = Structure(estimate, rough)
         shots = structure.shots
-        parts = _scene_seeds(structure), self._ground_seeds(estimate, shots)
+        parts = _scene_seeds(structure), self._ground_seeds(estimate)
         seeds = Seeds(*map(np.concatenate, zip(*parts, strict=True)))
         numbers = shots.numbers(seeds.keyframes, seeds.cameras)
         order = np.argsort(numbers, kind="stable")
@@ -94,16 +94,11 @@ class GuidedTracker:
             np.vstack([np.tile(np.eye(2), (len(numbers), 1, 1)), whitening]),
         )
 
-    def _ground_seeds(self, estimate: RigEstimate, shots: Shots) -> Seeds:
+    def _ground_seeds(self, estimate: RigEstimate) -> Seeds:
         parts = []
         for camera, lens in enumerate(estimate.lenses):
-            usable, down = self._usable[camera][::2, ::2], estimate.rotations[camera][1]
-            chosen = spaced_indices(len(self._halves), 12)
-            found = [
-                strongest_corners(self._halves[own][camera], usable, _GROUND_CELL_PX // 2) for own in chosen
-            ]
-            pixels, keyframes = 2 * np.vstack(found), np.repeat(chosen, list(map(len, found)))
-            depressions = lens.rays(pixels) @ down
+            pixels, keyframes = self._corners[camera]
+            depressions = lens.rays(pixels) @ estimate.rotations[camera][1]
             rows = np.flatnonzero(depressions > MIN_DEPRESSION)
             rows = np.random.default_rng(camera).permutation(rows)[: _GROUND_POINTS // len(estimate.lenses)]
             inverse_depths = depressions[rows] / -estimate.driven.positions[camera, 1]
@@ -146,6 +141,14 @@ class GuidedTracker:
             _at_most(2 * ids[rows] + (shots.cameras[targets] == seeds.cameras[ids])[rows], _VIEWS, rng)
         ]
         return ids[rows], targets[rows], nodes[rows]
+
+
+def _corners(keyframes: Keyframes, camera: int, usable: Array) -> tuple[Points, Array]:
+    """One camera's corners in some of the keyframes, and the keyframe of each."""
+    chosen = spaced_indices(len(keyframes.shots), 12)
+    halves = (keyframes.shots[index][camera].half for index in chosen)
+    found = [strongest_corners(half, usable[::2, ::2], _GROUND_CELL_PX // 2) for half in halves]
+    return 2 * np.vstack(found), np.repeat(chosen, list(map(len, found)))
 
 
 def _scene_seeds(structure: Structure) -> Seeds:

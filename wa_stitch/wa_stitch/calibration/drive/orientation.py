@@ -34,7 +34,7 @@ def first_estimate(
             f"The picture of {inputs[int(flows.argmin())].name} does not move with the others. Check that "
             "it is not frozen or covered, and that it is on the vehicle.",
         )
-    paces = np.median(parallax / (parallax.mean(axis=1, keepdims=True) + 1e-9), axis=0)
+    paces = np.median(parallax / (flows[:, None] + 1e-9), axis=0)
     # In a turn, a camera that is far from the axle moves sideways too.
     weights = paces / (1 + (np.median(np.linalg.norm(turns, axis=2), axis=0) / (0.02 * paces + 1e-9)) ** 2)
     forwards = np.array([_forward(own, weights + 0.1 * paces) for own in directions])

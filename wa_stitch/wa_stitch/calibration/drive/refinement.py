@@ -39,9 +39,9 @@ _NOT_FOLLOWED = (
 
 def rough_estimate(start: RigEstimate, corners: Tracks, inputs: Sequence[CameraInput]) -> RigEstimate:
     """All but the heights and the ground."""
-    estimate, sampled = _with_free_fisheyes(start), _sampled(corners)
+    estimate, sampled, far = _with_free_fisheyes(start), _sampled(corners), _far_matches(corners)
     for noise_px in _ROUGH_NOISES_PX:
-        estimate = _adjusted(estimate, replace(sampled, noise_px=noise_px), inputs, _far_matches(corners))
+        estimate = _adjusted(estimate, replace(sampled, noise_px=noise_px), inputs, far)
     return estimate
 
 

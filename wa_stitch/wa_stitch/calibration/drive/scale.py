@@ -10,7 +10,7 @@ from wa_rectify.arrays import Array
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
 from wa_rectify.errors import InputError
 from wa_stitch.calibration.adjustment.motion import Motion
-from wa_stitch.calibration.adjustment.motion_residuals import units_per_metre
+from wa_stitch.calibration.adjustment.motion_residuals import hinted_positions, units_per_metre
 from wa_stitch.calibration.drive.odometry import Odometry
 from wa_stitch.calibration.drive.summary import NO_SCALE
 from wa_stitch.calibration.inputs import CameraInput
@@ -46,7 +46,7 @@ class References:
 
     def metres_per_unit(self, motion: Motion) -> tuple[float | None, list[str]]:
         """With warnings of odometry that says otherwise."""
-        by_hints, hinted = units_per_metre(self.inputs, motion), self._hinted_positions
+        by_hints, hinted = units_per_metre(self.inputs, motion), hinted_positions(self.inputs)
         spread = _rms(motion.positions)
         if (
             by_hints is not None
@@ -77,7 +77,7 @@ class References:
         with suppress(InputError):
             if self.odometry:
                 return self.odometry.metres_per_unit(estimate.driven, self.epoch_s)
-        if (hinted := self._hinted_positions).any():
+        if (hinted := hinted_positions(self.inputs)).any():
             # Cameras look away from the vehicle.
             return float(np.vdot(hinted[:, ::2], rotations[:, ::2, 2]))
         pairs = zip(self._cameras_before, rotations, strict=False)
@@ -92,11 +92,6 @@ class References:
             return [f"{mismatch} The scale is that of height_m."]
         text = f"The odometry's distances are {error:+.0%} off those by height_m, which was used."
         return [text] if abs(error) > _MAX_DISAGREEMENT else []
-
-    @property
-    def _hinted_positions(self) -> Array:
-        hinted = np.array([own.hint.position_m or (0, 0, 0) for own in self.inputs])
-        return hinted - hinted.mean(axis=0)
 
     @property
     def _cameras_before(self) -> list[Camera]:

@@ -85,7 +85,8 @@ def solve_drive(
     positions = motion.positions * (scale or 1 / motion.height)
     cameras = make_cameras(inputs, estimate)
     if keyframes.progress.turn_deg >= ENOUGH_TURN_DEG:
-        masks = (_with_body(own, camera, estimate, keyframes, fitted) for camera, own in enumerate(inputs))
+        structure = Structure(estimate, fitted)
+        masks = (_with_body(own, camera, estimate, keyframes, structure) for camera, own in enumerate(inputs))
         cameras = [replace(camera, mask=mask) for camera, mask in zip(cameras, masks, strict=True)]
     cameras = Layout.found(hints, inputs, positions).placed(cameras)
     cameras = with_exposure(cameras, [camera.images.colours[-1] for camera in inputs])
@@ -114,7 +115,7 @@ def _start(
 
 
 def _with_body(
-    own: CameraInput, camera: int, estimate: RigEstimate, keyframes: Keyframes, tracks: Tracks
+    own: CameraInput, camera: int, estimate: RigEstimate, keyframes: Keyframes, structure: Structure
 ) -> Mask | None:
     chosen = spaced_indices(len(keyframes.shots), 20)
     step = max(own.images.size) / _BODY_SIDE
@@ -123,7 +124,8 @@ def _with_body(
     pixels = step * grid_points(*map(range, size))
     is_below = (estimate.lenses[camera].rays(pixels) @ estimate.rotations[camera][1] > 0).reshape(size[::-1])
     hidden = own.mask.hidden(size) if own.mask else np.zeros_like(is_below)
-    errors_px = Structure(estimate, tracks).worst_errors_px[tracks.points]
+    tracks = structure.tracks
+    errors_px = structure.worst_errors_px[tracks.points]
     errors_px[tracks.lengths[tracks.points] < 3] = np.inf
     moves = np.hypot(*(tracks.pixels - tracks.pixels[tracks.starts][tracks.points]).T)
     scene = (
