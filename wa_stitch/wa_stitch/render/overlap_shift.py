@@ -1,7 +1,7 @@
 """Aligns an overlap to what stands in it, by shifting both images along the strip's rows.
 
 One disparity, in columns of the strip, serves the whole height. So upright things are moved sideways, and are
-not bent. It moves the bowl's wall nearer or further, and leaves the ground as it is. The shift fades out
+not bent. It moves the bowl's wall nearer or further, and leaves the near ground as it is. The shift fades out
 towards the middle of each camera.
 """
 
@@ -21,6 +21,8 @@ _REACH = 0.45
 """How far the shift reaches to each side, as a share of the angle between the two cameras."""
 # It is whole within the first share of that reach. The second limits it, and so the stretch beside it.
 _PLATEAU, _MAX_SHIFT = 0.25, 0.1
+_GROUND_FADE = 2.5
+"""A further wall's shift ends on ground that is this many times nearer than the bowl."""
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,13 @@ class OverlapShift:
             surface.inverse_depths(strip.viewpoint_m, rays) * abs(self.baseline_m) / strip.step
             for surface in (strip.surface.flat, strip.surface.wall)
         )
-        drawn, scale = (
-            np.maximum(ground, bowl),
-            np.sqrt(1 - (rays @ strip.axes[0]) ** 2) * np.sign(self.baseline_m) / 2,
-        )
-        return lambda disparity: (np.maximum(ground, bowl + disparity * shares) - drawn) * scale
+        scale = np.sqrt(1 - (rays @ strip.axes[0]) ** 2) * np.sign(self.baseline_m) / 2
+        # Fading at the horizon would keep all the ground aligned, but shear the feet of what stands there.
+        faded = shares * np.clip((_GROUND_FADE - ground / bowl) / (_GROUND_FADE - 1), 0, 1)
+
+        def shifts(disparity: float) -> Array:
+            if disparity < 0:
+                return disparity * faded * scale
+            return (np.maximum(ground, bowl + disparity * shares) - np.maximum(ground, bowl)) * scale
+
+        return shifts

@@ -6,7 +6,7 @@ import numpy as np
 from wa_rectify.arrays import Array, rescale
 from wa_stitch.render.overlap_tracker import OverlapTracker
 
-_FEATHER_COLUMNS = 2.0
+_FEATHER_COLUMNS = 4.0
 
 
 class ViewOverlap:
