@@ -44,6 +44,10 @@ def find_manhattan_frame(arcs: Arcs) -> ManhattanFrame:
     return max(fits, key=lambda manhattan: manhattan.score)
 
 
+def direction_sigmas(lines: Lines) -> Array:
+    return np.hypot(_BUILDING_SIGMA, _END_SIGMA_PX / lines.lengths_px)
+
+
 def manhattan_blocks(
     manhattan: ManhattanFrame, lines: Lines, lens_at: Callable[[Array], AnyLens], start: Array
 ) -> list[ResidualBlock]:
@@ -57,7 +61,7 @@ def manhattan_blocks(
         return arcs.angular_errors(unit(skew @ manhattan.axes))
 
     before = np.abs(errors(lines, start))
-    scales = np.hypot(_BUILDING_SIGMA, _END_SIGMA_PX / lines.lengths_px)
+    scales = direction_sigmas(lines)
     is_inlier = before.min(axis=0) < np.maximum(4 * scales, 2 * _TOLERANCE)
     inliers, axes = lines.where(is_inlier), before.argmin(axis=0)[is_inlier]
     ids = np.arange(len(inliers))

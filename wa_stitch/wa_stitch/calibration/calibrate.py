@@ -18,13 +18,13 @@ from wa_stitch.calibration.checks.quality import OverlapFit, find_warnings
 from wa_stitch.calibration.drive.odometry import Odometry
 from wa_stitch.calibration.drive.solve import Drive, solve_drive
 from wa_stitch.calibration.drive.summary import DriveSummary
-from wa_stitch.calibration.ground_points import solve_ground_points
 from wa_stitch.calibration.inputs import CameraInput, read_inputs
 from wa_stitch.calibration.kept_canvas import kept_canvas, kept_views, same_size
 from wa_stitch.calibration.late_cameras import in_list_order, solve_in_step
 from wa_stitch.calibration.layout import Layout
 from wa_stitch.calibration.rig_motion import FrameTimes
 from wa_stitch.calibration.solve import Solved, solve
+from wa_stitch.calibration.standing.solve import is_standing_vehicle, solve_standing
 from wa_stitch.calibration.time_offsets import advice
 from wa_stitch.options.stitching import CalibrationOptions
 from wa_stitch.render.seams import seam_lines
@@ -113,13 +113,13 @@ def examine(
     )
     drive = drive or Drive(partial(_as_footage, cameras, frame_times), lambda: poses)
     result, of_drive = _try_drive(inputs, drive, hints, previous)
-    if hints.ground_points and not result:
-        result = solve_ground_points(inputs, hints, layout)
+    result, of_standing = (result, None) if result else _try_standing(inputs, hints, layout)
+    of_vehicle = of_drive or of_standing
     try:
         result = result or solve_in_step(inputs, frame_times, solver)
     except CalibrationError as refusal:
-        if of_drive:
-            raise of_drive from None
+        if of_vehicle:
+            raise of_vehicle from None
         if not any(camera.hint.fov_deg or camera.hint.yaw_deg is not None for camera in inputs):
             raise
         blind = hints.without_angles([camera.name for camera in inputs])
@@ -132,11 +132,12 @@ def examine(
     # Fisheyes on opposite sides of a vehicle overlap too. Warn only if a seam joins them.
     measured = [fit for fit in fits if fit.is_measured]
     joined = {line[:2] for line in seam_lines(solved, canvas)} if len(measured) < len(fits) else set()
-    if of_drive and of_drive.code != Refusal.NO_GROUND and joined - {fit.pair for fit in measured}:
+    if of_vehicle and of_vehicle.code != Refusal.NO_GROUND and joined - {fit.pair for fit in measured}:
         # A vehicle's cameras may match by far things alone, and then be degrees off.
-        raise of_drive
+        raise of_vehicle
     warnings = find_warnings(inputs, solved, [fit for fit in fits if fit.is_measured or fit.pair in joined])
-    unused = [f"The drive was not used. {of_drive}"] if of_drive else []
+    refusals = {"The drive was not used.": of_drive, "The hinted positions were not refined.": of_standing}
+    unused = [f"{text} {refusal}" for text, refusal in refusals.items() if refusal]
     error_px = max(
         (fit.error_px for fit in measured), default=result.drive.error_px if result.drive else None
     )
@@ -173,6 +174,20 @@ def _try_drive(
         # A rig from the overlaps alone has no positions.
         had_positions = previous and len({camera.position_m for camera in previous.cameras}) > 1
         if drive.is_expected or (had_positions and not inputs[0].hint.position_m):
+            raise
+        return None, refusal
+
+
+def _try_standing(
+    inputs: Sequence[CameraInput], hints: Hints, layout: Layout
+) -> tuple[Solved | None, CalibrationError | None]:
+    """Neither, if the hints are not a vehicle's. Cameras that stand close together may calibrate without."""
+    try:
+        return solve_standing(inputs, hints, layout) if is_standing_vehicle(
+            inputs, hints, layout
+        ) else None, None
+    except CalibrationError as refusal:
+        if hints.ground_points:
             raise
         return None, refusal
 

@@ -83,6 +83,9 @@ class CameraInput:
         points = self.free_form.apply(points, size) if self.free_form else points
         return rescale(points, np.divide(self.images.frame_size, size))
 
+    def with_longest_lines(self, count: int) -> "CameraInput":
+        return replace(self, lines=self.lines.where(np.arange(len(self.lines)) < count))
+
     def at_instant(self, index: int) -> "CameraInput":
         """With the images of one instant alone. The lines and masks of all are kept."""
         images = self.images.at_instant(index)

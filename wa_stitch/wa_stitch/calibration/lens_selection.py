@@ -11,6 +11,8 @@ from wa_stitch.calibration.matching.matches import Matches
 from wa_stitch.calibration.matching.tracks import Overlap
 from wa_stitch.calibration.rig_estimate import MIN_IMPROVEMENT, RigEstimate, mean_improvement
 
+FISHEYE_DEG = 150
+"""A wider lens shows its focal length and pixel aspect in any motion. A narrower one needs a turn."""
 # The `improvement` that confirms a stretch: from a sensor's shape, and any other, which parallax can imitate.
 _USUAL_STRETCH_GAIN, _ODD_STRETCH_GAIN = 0.3, 0.8
 # The fall in cost, for each lens, that justifies the full model. Tuned on simulated pairs.
@@ -41,6 +43,19 @@ def with_square_pixels(estimate: RigEstimate) -> RigEstimate:
 
 def with_full_lenses(estimate: RigEstimate) -> RigEstimate:
     return _with_each_lens(estimate, lens_parameters.full_model)
+
+
+def with_free_fisheyes(estimate: RigEstimate) -> RigEstimate:
+    """The simple model's priors would hold a real fisheye in a wrong minimum."""
+    free = [
+        index
+        for index, (lens, as_ros) in enumerate(zip(estimate.lenses, estimate.ros_lenses, strict=True))
+        if lens is not as_ros and as_ros.model == "equidistant" and max(as_ros.fov_deg) > FISHEYE_DEG
+    ]
+    lenses = [
+        estimate.ros_lenses[index] if index in free else lens for index, lens in enumerate(estimate.lenses)
+    ]
+    return replace(estimate, lenses=lenses, free_fisheyes=free)
 
 
 def is_better(full: RigEstimate, simple: RigEstimate, overlaps: Sequence[Overlap]) -> bool:

@@ -12,6 +12,7 @@ from wa_stitch.calibration.adjustment.overlap_residuals import overlap_blocks
 from wa_stitch.calibration.adjustment.parameters import ParameterLayout
 from wa_stitch.calibration.adjustment.track_residuals import TrackBlock
 from wa_stitch.calibration.adjustment.tracks import Tracks
+from wa_stitch.calibration.adjustment.vanishing_residuals import vanishing_blocks
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.matching.matches import Matches
 from wa_stitch.calibration.rig_estimate import (
@@ -48,6 +49,8 @@ def bundle_adjust(
     if tracks:
         blocks += [TrackBlock(layout, tracks), *motion_blocks(layout, inputs, tracks)]
         tolerance = _TRACK_TOLERANCE * len(tracks)
+    if start.motion and len(start.motion.poses) == 1:
+        blocks += vanishing_blocks(layout, inputs)
     solution = solve([block for block in blocks if len(block.indices)], layout.start, tolerance)
     return replace(
         layout.estimate(solution.values),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wa_rectify.arrays import Array
-from wa_rectify.intrinsics.least_squares import ResidualBlock, Solution, prior_block
+from wa_rectify.intrinsics.least_squares import ResidualBlock, Solution, prior_block, stepped
 from wa_stitch.calibration.adjustment.motion import Motion, PoseSigma
 from wa_stitch.calibration.adjustment.parameters import ParameterLayout
 from wa_stitch.calibration.adjustment.tracks import OFF_GROUND, Tracks
@@ -15,7 +15,7 @@ from wa_stitch.calibration.inputs import CameraInput
 
 # As shares of a typical step: how far the vehicle slides sideways, and how far it lifts.
 _SLIP_SIGMA, _LIFT_SIGMA = 0.01, 0.01
-_TILT_SIGMA = np.radians(2)
+_TILT_SIGMA, _PARKED_TILT_SIGMA = np.radians([2, 0.7])
 _ROTATION_SIGMA = np.radians(20)
 # Many cameras are synchronised and have global shutters. Heavy tails let the evidence say otherwise.
 _DELAY_SIGMA_S, _READOUT_SIGMA_S = 0.01, 0.005
@@ -49,7 +49,12 @@ def motion_blocks(
 
     if not is_still:
         yield prior(where.poses, lambda own: own.steps[..., :2], [_SLIP_SIGMA * step, _LIFT_SIGMA * step], 3)
-    yield prior(where.poses[:, 1:3], lambda own: own.poses[..., 1:3], _TILT_SIGMA, 3)
+    yield prior(
+        where.poses[:, 1:3],
+        lambda own: own.poses[..., 1:3],
+        _PARKED_TILT_SIGMA if is_still else _TILT_SIGMA,
+        3,
+    )
     yield prior(where.poses[0], lambda own: own.poses[..., 0, [0, 3, 4, 5]], _GAUGE, to_start=True)
     yield prior(where.delays_s[:1], lambda own: own.delays_s[..., :1], _GAUGE / 100)
     yield prior(where.delays_s, lambda own: own.delays_s, _DELAY_SIGMA_S, 1)
@@ -75,18 +80,15 @@ def motion_blocks(
         )
     yield prior(where.positions, lambda own: own.positions[..., 0].mean(-1), _GAUGE * height, to_start=True)
     yield prior(where.positions, lambda own: own.positions, _SPREAD_SIGMA * height, to_start=True)
-    if tracks.has_ground and inputs[0].hint.position_m:
-        yield prior(
-            where.positions, partial(_from_hinted_positions, inputs), _HINTED_POSITION_SIGMA * height, 4
-        )
+    if is_still or (tracks.has_ground and inputs[0].hint.position_m):
+        deviations = partial(_from_tape if is_still else _from_hinted_positions, inputs)
+        yield prior(where.positions, deviations, _HINTED_POSITION_SIGMA * height, 4)
 
 
 def pose_sigmas(layout: ParameterLayout, solution: Solution) -> list[PoseSigma]:
     """A shift or a turn of all cameras along the ground is only a choice of frame, so it is left out."""
     values, eye = solution.values, np.eye(len(solution.values))
-    turns = np.array(
-        [layout.rotation(camera, values) @ eye[own] for camera, own in enumerate(layout.of_rotation)]
-    )
+    turns = np.array([_turns(layout, camera, values) for camera in range(len(layout.of_rotation))])
     yaw, down = turns[:, 1].mean(axis=0), np.array([0, 1, 0])
     shifts = eye[layout.motion(np.arange(len(values))).positions]
     shifts -= np.multiply.outer(np.cross(down, layout.motion(values).positions), yaw)
@@ -96,6 +98,16 @@ def pose_sigmas(layout: ParameterLayout, solution: Solution) -> list[PoseSigma]:
         for own in (turns - np.outer(down, yaw), shifts)
     )
     return list(map(PoseSigma, np.degrees(angles).tolist(), lengths.tolist()))
+
+
+def _turns(layout: ParameterLayout, camera: int, values: Array) -> Array:
+    """How each parameter turns a camera's view. A shift of the principal point does so too."""
+    turns, lens, indices = np.zeros((3, len(values))), layout.lens(camera, values), layout.of_lens[camera]
+    turns[:, layout.of_rotation[camera]] = np.eye(3)[:, : len(layout.of_rotation[camera])]
+    middle = np.array([[lens.width, lens.height]]) / 2
+    for index, changed in zip(indices, stepped(values, indices, 1e-6), strict=True):
+        turns[:, index] = np.cross(lens.rays(middle), layout.lens(camera, changed).rays(middle))[0] / 1e-6
+    return layout.rotation(camera, values) @ turns
 
 
 def hinted_positions(inputs: Sequence[CameraInput]) -> Array:
@@ -110,6 +122,30 @@ def units_per_metre(inputs: Sequence[CameraInput], motion: Motion) -> Array | No
         return -motion.positions[..., 1] @ heights_m / (heights_m @ heights_m)
     hinted = hinted_positions(inputs)
     return (motion.positions * hinted).sum(axis=(-1, -2)) / np.square(hinted).sum() if hinted.any() else None
+
+
+def units_per_metre_by_tape(inputs: Sequence[CameraInput], motion: Motion) -> Array:
+    """By all hinted positions over the ground. A vehicle's length gives a better scale than its height."""
+    taped = _taped(inputs)
+    return (_over_ground(motion.positions) * taped).sum(axis=(-1, -2)) / np.square(taped).sum()
+
+
+def _from_tape(inputs: Sequence[CameraInput], motion: Motion) -> Array:
+    return _over_ground(motion.positions) - np.multiply.outer(
+        units_per_metre_by_tape(inputs, motion), _taped(inputs)
+    )
+
+
+def _taped(inputs: Sequence[CameraInput]) -> Array:
+    hinted = hinted_positions(inputs)
+    grounds = [
+        own.hint.height_m + y for own, y in zip(inputs, hinted[:, 1], strict=True) if own.hint.height_m
+    ]
+    return hinted - [0, np.mean(grounds), 0]
+
+
+def _over_ground(positions: Array) -> Array:
+    return positions - positions.mean(axis=-2, keepdims=True) * [1, 0, 1]
 
 
 def _from_hinted_positions(inputs: Sequence[CameraInput], motion: Motion) -> Array:

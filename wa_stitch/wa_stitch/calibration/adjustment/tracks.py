@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,11 @@ class Tracks:
         )
         return every.where(np.argsort(ids, kind="stable"))
 
+    @classmethod
+    def none(cls) -> Tracks:
+        empty = np.zeros(0, int)
+        return cls.of(empty, empty, empty, np.zeros((0, 2)))
+
     def __len__(self) -> int:
         return len(self.points)
 
@@ -58,10 +64,11 @@ class Tracks:
         return np.bincount(self.points, self.cameras != self.cameras[self.starts][self.points]) > 0
 
     def joined(self, other: Tracks) -> Tracks:
-        """None of the points is marked as ground."""
-        columns = ((own.keyframes, own.cameras, own.pixels, own.whitening) for own in (self, other))
-        ids = np.r_[self.points, other.points + len(self.starts)]
-        return Tracks.of(ids, *map(np.concatenate, zip(*columns, strict=True)))
+        names = "keyframes", "cameras", "pixels", "whitening", "ground_keyframes", "ground_weights"
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names
+        }
+        return replace(self, points=np.r_[self.points, other.points + len(self.starts)], **columns)
 
     @property
     def has_ground(self) -> bool:

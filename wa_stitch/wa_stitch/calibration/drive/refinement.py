@@ -15,12 +15,10 @@ from wa_stitch.calibration.drive.guided_tracks import GuidedTracker
 from wa_stitch.calibration.drive.keyframes import Keyframes
 from wa_stitch.calibration.drive.summary import misfit
 from wa_stitch.calibration.inputs import CameraInput
-from wa_stitch.calibration.lens_selection import with_full_lenses
+from wa_stitch.calibration.lens_selection import with_free_fisheyes, with_full_lenses
 from wa_stitch.calibration.matching.matches import Matches
 from wa_stitch.calibration.rig_estimate import RigEstimate
 
-FISHEYE_DEG = 150
-"""A wider lens shows its focal length and pixel aspect in any motion. A narrower one needs a turn."""
 _ROUGH_OBSERVATIONS = 9000
 _ROUGH_NOISES_PX, _MIN_NOISE_PX = (3.0, 0.7), 0.15
 _STATIC_PX, _MIN_GROUND_FLOW = 2.0, 0.3
@@ -39,7 +37,7 @@ _NOT_FOLLOWED = (
 
 def rough_estimate(start: RigEstimate, corners: Tracks, inputs: Sequence[CameraInput]) -> RigEstimate:
     """All but the heights and the ground."""
-    estimate, sampled, far = _with_free_fisheyes(start), _sampled(corners), _far_matches(corners)
+    estimate, sampled, far = with_free_fisheyes(start), _sampled(corners), _far_matches(corners)
     for noise_px in _ROUGH_NOISES_PX:
         estimate = _adjusted(estimate, replace(sampled, noise_px=noise_px), inputs, far)
     return estimate
@@ -95,19 +93,6 @@ def without_vehicle(estimate: RigEstimate, corners: Tracks) -> Tracks:
             inverse_heights = structure.inverse_depths[is_low] / depressions[is_low]
             is_scene[is_low] &= inverse_heights > _MIN_GROUND_FLOW * np.quantile(inverse_heights, 0.8)
     return corners.where(is_scene[corners.points])
-
-
-def _with_free_fisheyes(estimate: RigEstimate) -> RigEstimate:
-    """The simple model's priors would hold a real fisheye in a wrong minimum."""
-    free = [
-        index
-        for index, (lens, as_ros) in enumerate(zip(estimate.lenses, estimate.ros_lenses, strict=True))
-        if lens is not as_ros and as_ros.model == "equidistant" and max(as_ros.fov_deg) > FISHEYE_DEG
-    ]
-    lenses = [
-        estimate.ros_lenses[index] if index in free else lens for index, lens in enumerate(estimate.lenses)
-    ]
-    return replace(estimate, lenses=lenses, free_fisheyes=free)
 
 
 def _far_matches(corners: Tracks) -> list[Matches]:

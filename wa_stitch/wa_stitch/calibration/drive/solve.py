@@ -18,13 +18,14 @@ from wa_stitch.calibration.drive.keyframes import ENOUGH_TURN_DEG, MAX_KEYFRAMES
 from wa_stitch.calibration.drive.narrow_lenses import with_overlaps
 from wa_stitch.calibration.drive.odometry import Odometry
 from wa_stitch.calibration.drive.orientation import first_estimate
-from wa_stitch.calibration.drive.refinement import FISHEYE_DEG, refine, rough_estimate, without_vehicle
+from wa_stitch.calibration.drive.refinement import refine, rough_estimate, without_vehicle
 from wa_stitch.calibration.drive.scale import References
 from wa_stitch.calibration.drive.summary import DriveSummary
 from wa_stitch.calibration.finishing.cameras import make_cameras
 from wa_stitch.calibration.finishing.photometric import with_exposure
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.layout import Layout
+from wa_stitch.calibration.lens_selection import FISHEYE_DEG
 from wa_stitch.calibration.rig_estimate import RigEstimate
 from wa_stitch.calibration.solve import Solved
 from wa_stitch.rig.hints import Hints
@@ -58,7 +59,7 @@ def solve_drive(
 ) -> Solved | None:
     """None if the rig stayed where it was."""
     given = inputs
-    inputs = [replace(own, lines=own.lines.where(np.arange(len(own.lines)) < _MAX_LINES)) for own in inputs]
+    inputs = [own.with_longest_lines(_MAX_LINES) for own in inputs]
     start = RigEstimate([camera.candidates()[-1] for camera in inputs], [np.eye(3)] * len(inputs))
     start = bundle_adjust(start, [], inputs)
     keyframes = Keyframes(inputs, start.lenses)

@@ -25,6 +25,7 @@ _MAX_ERROR_PX, _MAX_DELAY_S = 1.5, 0.4
 # In degrees, and in mean camera heights.
 _WEAK_SIGMA, _MAX_SIGMA = PoseSigma(1.0, 0.05), PoseSigma(4.0, 0.5)
 _MAX_SLIDE, _MAX_TILT = 0.15, np.radians(4)
+STANDING_REMEDY = "Calibrate while the vehicle drives, park over markings, or add ground_points near and far."
 _REMEDY = "Drive again with a turn to each side, over markings or a textured floor."
 
 
@@ -81,7 +82,7 @@ class DriveSummary:
         )
 
     @classmethod
-    def of_points(
+    def of_standing(
         cls,
         estimate: RigEstimate,
         tracks: Tracks,
@@ -90,15 +91,14 @@ class DriveSummary:
         errors_px: Array,
         gaps: Array,
     ) -> DriveSummary:
-        """Of a vehicle that stood still, with the errors of its ground points."""
-        error_px = float(np.median(errors_px)) * max(
+        """Of a vehicle that stood still. Its points' errors and gaps are NaN where they were not measured."""
+        error_px = float(np.nanmedian(errors_px)) * max(
             own.images.frame_size[0] / own.images.size[0] for own in inputs
         )
         sigmas = [PoseSigma(sigma.degrees, scale * sigma.length) for sigma in estimate.pose_sigmas]
         none, shared = [0.0] * len(inputs), np.bincount(tracks.cameras).tolist()
-        return cls(
-            True, np.zeros((1, 2)), 0, scale * float(np.median(gaps)), error_px, sigmas, shared, none, none
-        )
+        gap = scale * float(np.nanmedian(gaps)) if np.isfinite(gaps).sum() >= _MIN_HELD_OUT else None
+        return cls(True, np.zeros((1, 2)), 0, gap, error_px, sigmas, shared, none, none)
 
     def length_text(self, length: float) -> str:
         return f"{100 * length:.1f} cm" if self.has_scale else f"{length:.1%} of the cameras' height"
@@ -115,22 +115,23 @@ class DriveSummary:
             + (f" and {metres:.1f} m" if self.has_scale else "")
             + " of a drive."
         )
-        drive = drive if self.seconds else "It used the ground points."
+        drive = drive if self.seconds else "The vehicle stood still."
         if self.gap is None:
             return f"{drive} The cameras share too little ground to measure the gap between them."
         return f"{drive} Two cameras place a spot on the ground {self.length_text(self.gap)} apart."
 
     def warnings(self, names: Sequence[str], height: float) -> Iterator[str]:
         """`height` is the cameras' mean."""
-        remedy = _REMEDY if self.seconds else "Add ground_points, near and far."
+        remedy = _REMEDY if self.seconds else STANDING_REMEDY
         if not self.has_scale:
             yield NO_SCALE
         if self.forward_sigma_deg > _WEAK_SIGMA.degrees:
             yield f"Forward is known only to ±{self.forward_sigma_deg:.0f}°. Drive straight for a while."
-        for camera, (name, sigma) in enumerate(zip(names, self.pose_sigmas, strict=True)):
-            if sigma.degrees > _WEAK_SIGMA.degrees or sigma.length > _WEAK_SIGMA.length * height:
-                yield f"The pose of {name} is known only to {self.pose_text(camera)}. {remedy}"
-            elif self.shared_points[camera] < _MIN_SHARED:
+        sigmas = np.divide(self.pose_sigmas, [_WEAK_SIGMA.degrees, _WEAK_SIGMA.length * height]).max(axis=1)
+        if weak := ", ".join(name for name, sigma in zip(names, sigmas, strict=True) if sigma > 1):
+            yield f"The pose of {weak} is known only to {self.pose_text(int(sigmas.argmax()))}. {remedy}"
+        for name, sigma, shared in zip(names, sigmas, self.shared_points, strict=True):
+            if sigma <= 1 and shared < _MIN_SHARED:
                 yield f"No other camera saw what {name} saw, so its pose is not checked against theirs."
 
 
