@@ -126,8 +126,17 @@ def test_the_noise_of_a_dark_night_is_no_mismatch(good_rig, pictures):
     assert findings == Findings() and findings.is_aligned is None
 
 
-def test_a_car_that_drives_and_turns_raises_no_alarm():
+def test_a_car_raises_no_alarm_as_it_drives_and_turns_until_a_camera_is_knocked():
     demo = DemoVehicle((480, 360))
     placed = [Camera(own.name, own.lens, own.world_from_camera) for own in demo.cameras]
     monitor = CameraMonitor(Layout.of(Hints(**demo.hints()), [own.name for own in placed]).placed(placed))
-    assert not any(monitor.check(demo.frames(seconds)).movement for seconds in (*range(7), *range(17, 23)))
+    for seconds in range(3, 10):
+        late = [demo.frame(camera, seconds + 0.03 * camera) for camera in range(4)]
+        assert monitor.check(late) == Findings()
+    for seconds in range(10, 15):
+        frames, lens = demo.frames(seconds), demo.lenses[1]
+        frames[1] = through(frames[1], lens, lens, from_yaw_pitch_roll(pitch_deg=4))
+        movement = monitor.check(frames).movement
+    assert (movement.cameras, movement.is_certain) == (("right",), True)
+    assert movement.angle_deg == pytest.approx(4, abs=1)
+    assert [monitor.check(demo.frames(seconds)) for seconds in range(15, 20)][-1] == Findings()

@@ -10,7 +10,8 @@ from wa_rectify.camera.rotations import from_yaw_pitch_roll
 from wa_stitch import Rig
 from wa_stitch.demo import DemoRig
 from wa_stitch.demo.score import score
-from wa_stitch.live.camera_monitor import CameraMovement, Findings
+from wa_stitch.live.camera_monitor import Findings
+from wa_stitch.live.movement import CameraMovement
 from wa_stitch.live.provisional import Probation
 from wa_stitch.rig.store import RigStore
 

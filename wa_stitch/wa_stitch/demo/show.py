@@ -9,7 +9,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from wa_rectify import save_lens
 from wa_rectify.arrays import Image
 from wa_rectify.cli.destination import checked_path
 from wa_rectify.cli.terminal import counted, say, working
@@ -60,18 +59,13 @@ def show_mast(folder: Path, seconds: float, view: View) -> None:
 
 
 def show_vehicle(folder: Path, seconds: float, view: View) -> None:
-    """Its lenses and poses are given, as a vehicle's drawings and lens calibrations would give them."""
+    """It is given only rough hints, and calibrates from its drive or, if that is short, from one instant."""
     demo = DemoVehicle((960, 720))
-    hints, views = demo.hints(), ("panorama", "top", "bowl")
+    hints, views = demo.rough_hints(), ("panorama", "top", "bowl")
     results = [f"{name}.{suffix}" for name in views for suffix in ("jpg", "mp4")]
-    _claim(
-        folder, list(hints["cameras"]), [*results, *(f"{name}.yaml" for name in (*hints["cameras"], "hints"))]
-    )
+    _claim(folder, list(hints["cameras"]), [*results, "hints.yaml"])
     with working("Drawing the street"):
         frames = demo.frames()
-    for camera in demo.cameras:
-        save_lens(camera.lens, folder / f"{camera.name}.yaml", camera.name)
-        hints["cameras"][camera.name]["camera_info"] = f"{camera.name}.yaml"
     write_yaml(folder / "hints.yaml", hints)
     videos = [str(_film(demo, i, seconds, folder)) for i in range(len(demo.cameras))]
     recordings = Recordings(videos)

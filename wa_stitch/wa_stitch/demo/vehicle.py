@@ -65,6 +65,16 @@ class DemoVehicle(DemoCameras):
         cameras["front"]["height_m"] = -float(self.cameras[0].position_m[1])
         return {"cameras": cameras}
 
+    def rough_hints(self, seed: int = 0) -> dict[str, Any]:
+        """As an installer gives them: angles by eye, and positions by tape."""
+        rng = np.random.default_rng(seed)
+        cameras: dict[str, dict[str, Any]] = {}
+        for name, (yaw, pitch, position_m) in _MOUNTS.items():
+            cameras[name] = {"yaw_deg": round(rng.normal(yaw, 4)), "pitch_deg": round(rng.normal(pitch, 5))}
+            cameras[name]["position_m"] = rng.normal(position_m, 0.02).round(2).tolist()
+        cameras["front"]["height_m"] = -cameras["front"]["position_m"][1]
+        return {"cameras": cameras}
+
     def pose(self, seconds: float) -> Pose:
         """The rear wheels do not slip, so the vehicle points along its path."""
         (x, z), (dx, dz) = (_route()(self._pace(seconds) + _START_S, order).tolist() for order in (0, 1))

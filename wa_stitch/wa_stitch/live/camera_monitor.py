@@ -2,54 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field
 
-import cv2
-import numpy as np
-
-from wa_rectify.arrays import Array, unit
 from wa_rectify.camera.lens import Lens
-from wa_rectify.camera.rotations import angle_between
 from wa_rectify.io.frames.yuv import Frame
-from wa_stitch.calibration.matching.features import Features, find_features, match_features
 from wa_stitch.calibration.matching.matches import Pair
-from wa_stitch.calibration.matching.relative_rotation import find_relative_rotation
 from wa_stitch.live.frozen_cameras import FrozenCameras
-from wa_stitch.live.rig_overlaps import Greys, RigOverlaps
+from wa_stitch.live.mast_knocks import MastKnocks
+from wa_stitch.live.movement import CameraMovement
+from wa_stitch.live.rig_overlaps import RigOverlaps
+from wa_stitch.live.vehicle_knocks import VehicleKnocks
 from wa_stitch.rig.camera import Camera
 
 PERIOD_S = 1.0
-_MIN_SUPPORT = 6
-_MIN_ROTATION_PX = 1.5
-# How many checks in a row confirm a movement: when the camera's own image has rotated, when only an
-# overlap shows it, and when every camera's own image seems unchanged, as after a slow drift.
-_CHECKS_OBSERVED, _CHECKS_INFERRED, _CHECKS_DRIFT = 3, 6, 30
 # With no rotation to explain it, a mismatch must outlast a passer-by.
 _CHECKS_UNEXPLAINED = 15
-# The share of a rotation that is put down to parallax, if it is about the axis that parallax imitates.
-_PARALLAX_SHARE = 0.85
-_NEAREST_M = 1.5
-_SAME_ANGLE_DEG = 0.5
-
-
-@dataclass(frozen=True)
-class CameraMovement:
-    cameras: tuple[str, ...]
-    is_certain: bool
-    """If false, only one of `cameras` has moved, and it is not known which."""
-    angle_deg: float
-    is_observed: bool = False
-    """Whether a camera's own image has rotated. If not, only an overlap shows it."""
-
-    def repeats(self, other: "CameraMovement") -> bool:
-        """A knocked camera stays at one angle. On a vehicle that drives on, the angle keeps changing."""
-        return self.cameras == other.cameras and abs(self.angle_deg - other.angle_deg) < _SAME_ANGLE_DEG
-
-    @property
-    def message(self) -> str:
-        who = (" and " if self.is_certain else " or ").join(self.cameras)
-        return f"{who} has been knocked by about {self.angle_deg:.0f}°, and the panorama no longer lines up."
 
 
 @dataclass(frozen=True)
@@ -64,35 +31,22 @@ class Findings:
     detail: float = field(default=0.0, compare=False)
 
 
-@dataclass(frozen=True)
-class _Picture:
-    grey: Array
-
-    @cached_property
-    def features(self) -> Features:
-        return find_features(self.grey, np.zeros(self.grey.shape, bool))
-
-
 class CameraMonitor:
     """Give it the cameras' frames about every PERIOD_S. `lenses` are as for a Stitcher."""
 
     def __init__(self, cameras: Sequence[Camera], lenses: Sequence[Lens] | None = None) -> None:
         self._cameras = tuple(cameras)
         self._overlaps = RigOverlaps(cameras, lenses)
-        self._lenses, self._frozen = self._overlaps.lenses, FrozenCameras(self._overlaps)
+        self._frozen = FrozenCameras(self._overlaps)
+        self._knocks = (VehicleKnocks if cameras[0].surface.outline else MastKnocks)(cameras, self._overlaps)
         self._mismatched_for: Counter[Pair] = Counter()
-        self._references: dict[int, _Picture] = {}
-        self._streak = 0
-        self._movement: CameraMovement | None = None
-        self._suspected: CameraMovement | None = None
 
     def check(self, frames: Sequence[Frame | None]) -> Findings:
         greys = self._overlaps.greys(frames)
         self._frozen.update(greys)
         live = {camera: grey for camera, grey in greys.items() if camera not in self._frozen.confirmed}
-        states = {pair: self._overlaps.lines_up(pair, live) for pair in self._overlaps.pairs}
-        self._follow_movement(states, live)
-        misaligned = [pair for pair, state in states.items() if state is False]
+        states = self._knocks.check(live, self._frozen.suspected)
+        misaligned = [pair for pair in self._knocks.unexplained(states) if pair in self._overlaps.pairs]
         mismatched = [pair for pair in misaligned if self._overlaps.is_mismatched(pair, live)]
         self._mismatched_for = Counter({pair: self._mismatched_for[pair] + 1 for pair in mismatched})
         lasting = [pair for pair, checks in self._mismatched_for.items() if checks >= _CHECKS_UNEXPLAINED]
@@ -100,76 +54,4 @@ class CameraMonitor:
         mismatch = self._overlaps.describe_mismatch(lasting) if lasting else ""
         judged = {states[pair] for pair in states if self._frozen.suspected.isdisjoint(pair)} - {None}
         is_aligned = all(judged) if judged else None
-        return Findings(frozen, self._movement, mismatch, is_aligned, self._overlaps.detail(live))
-
-    def _follow_movement(self, states: dict[Pair, bool | None], greys: Greys) -> None:
-        misaligned = [pair for pair, state in states.items() if state is False]
-        aligned = {camera for pair, state in states.items() if state for camera in pair}
-        suspects = {camera for pair in misaligned for camera in pair}
-        pictures = {camera: _Picture(grey) for camera, grey in greys.items()}
-        self._references |= {camera: pictures[camera] for camera in aligned - suspects}
-        moved = set(self._movement.cameras if self._movement else ())
-        if not misaligned and moved <= {self._cameras[camera].name for camera in aligned}:
-            self._streak, self._movement = 0, None
-        elif misaligned and not self._movement and not suspects & self._frozen.suspected:
-            movement, needed = self._diagnose(misaligned, suspects - aligned, pictures)
-            before, self._suspected = self._suspected, movement
-            if movement and before and movement.is_observed and not movement.repeats(before):
-                self._streak = 0
-            self._streak = self._streak + 1 if movement else 0
-            self._movement = movement if self._streak >= needed else None
-
-    def _diagnose(
-        self, misaligned: Sequence[Pair], isolated: set[int], pictures: dict[int, _Picture]
-    ) -> tuple[CameraMovement | None, int]:
-        """The movement, and the checks that confirm it. A mismatch with no rotation may be an occlusion."""
-        suspects = sorted({camera for pair in misaligned for camera in pair})
-        measured = {camera: self._own_angle(camera, pictures[camera]) for camera in suspects}
-        angles = {camera: angle for camera, angle in measured.items() if angle is not None}
-        static = [camera for camera in angles if angles[camera] < self._min_angle(camera)]
-        rotated = {camera: angle for camera, angle in angles.items() if camera not in static}
-        if rotated and static:
-            movement = self._movement_of(list(rotated), True, max(rotated.values()))
-            return replace(movement, is_observed=True), _CHECKS_OBSERVED
-        overlap_angle = max(self._overlap_angle(pair, pictures) for pair in misaligned)
-        if overlap_angle < 3 * self._min_angle(suspects[0]):
-            return None, 0
-        likely = [camera for camera in sorted(isolated) or suspects if camera not in static]
-        checks = _CHECKS_INFERRED if likely else _CHECKS_DRIFT
-        return self._movement_of(likely or suspects, len(likely) == 1, overlap_angle), checks
-
-    def _own_angle(self, camera: int, picture: _Picture) -> float | None:
-        """The angle since its overlaps last lined up. None if the two images do not match."""
-        reference = self._references.get(camera)
-        rotation = None if reference is None else self._rotation((camera, camera), reference, picture)
-        return None if rotation is None else angle_between(rotation, np.eye(3))
-
-    def _overlap_angle(self, pair: Pair, pictures: dict[int, _Picture]) -> float:
-        first, second = (self._cameras[camera] for camera in pair)
-        found = self._rotation(pair, pictures[pair[0]], pictures[pair[1]])
-        if found is None:
-            return 0.0
-        error = cv2.Rodrigues(first.rig_from_camera @ found.T @ second.rig_from_camera.T)[0].ravel()
-        baseline = np.subtract(second.position_m, first.position_m)
-        if baseline.any():
-            # Parallax imitates a rotation about any axis but the baseline, by as much as the scene is near.
-            about_baseline = float(error @ unit(baseline))
-            across = np.linalg.norm(error - about_baseline * unit(baseline))
-            return float(np.hypot(about_baseline, max(across - np.linalg.norm(baseline) / _NEAREST_M, 0)))
-        if self._overlaps.has_parallax(pair):
-            # With a baseline, a scene that comes nearer looks like a rotation about this axis.
-            axis = unit(np.cross(first.rig_from_camera[:, 2], second.rig_from_camera[:, 2]))
-            error -= _PARALLAX_SHARE * (error @ axis) * axis
-        return float(np.linalg.norm(error))
-
-    def _rotation(self, pair: Pair, first: _Picture, second: _Picture) -> Array | None:
-        matches = match_features(pair, first.features, second.features)
-        relative = find_relative_rotation(matches, self._lenses, tolerance_px=2)
-        return relative.second_from_first if relative and relative.support >= _MIN_SUPPORT else None
-
-    def _min_angle(self, camera: int) -> float:
-        return _MIN_ROTATION_PX / self._lenses[camera].fx
-
-    def _movement_of(self, cameras: Sequence[int], is_certain: bool, angle: float) -> CameraMovement:
-        names = tuple(self._cameras[camera].name for camera in cameras)
-        return CameraMovement(names, is_certain, max(np.degrees(angle), 1))
+        return Findings(frozen, self._knocks.movement, mismatch, is_aligned, self._overlaps.detail(live))

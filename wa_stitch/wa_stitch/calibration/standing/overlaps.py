@@ -9,29 +9,28 @@ import numpy as np
 from wa_rectify.runtime.threads import executor
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.matching.matches import Pair
+from wa_stitch.calibration.matching.patch_matches import PatchMatches, Search, match_patches
+from wa_stitch.calibration.matching.rectified_pair import RectifiedPair
 from wa_stitch.calibration.rig_estimate import RigEstimate
-from wa_stitch.calibration.standing.patch_matches import PatchMatches, Search, match_patches
-from wa_stitch.calibration.standing.rectified_pair import RectifiedPair
+from wa_stitch.rig.camera import Camera
+from wa_stitch.rig.surface import Surface
 
 WIDE = Search(step_px=3.1, reach_px=(36, 20), spacing_px=8, candidates=8, error_share=1.0)
 FINE = Search(step_px=1.6, reach_px=(10, 7), spacing_px=14, candidates=2, error_share=0.12)
 # Tuned on three real vehicles and on rendered ones, also with cameras swapped and from other scenes.
-_MIN_EVIDENCE, SURE_EVIDENCE = 12.0, 60.0
+SURE_EVIDENCE = 60.0
 _MIN_SCENE_EVIDENCE, _MIN_EVIDENCE_PER_GROUND_PATCH = 14.0, 0.45
 _RETRY_SIGMAS = np.radians([2, 0, 7])
-_MAX_AXIS_ANGLE = np.radians(150)
 
 
-def neighbours(estimate: RigEstimate) -> list[Pair]:
-    """Cameras that follow each other round the vehicle, and that stand apart."""
-    axes, positions = np.array(estimate.rotations)[:, :, 2], estimate.driven.positions
-    order = np.argsort(np.arctan2(axes[:, 0], axes[:, 2])).tolist()
+def placed(inputs: Sequence[CameraInput], estimate: RigEstimate) -> list[Camera]:
+    """In working pixels, and in the estimate's unit of length."""
+    parts = zip(
+        inputs, estimate.ros_lenses, estimate.rotations, estimate.driven.positions.tolist(), strict=True
+    )
     return [
-        (first, second)
-        for first, second in zip(order, order[1:] + order[:1], strict=True)
-        if np.cross(axes[first], axes[second])[1] > 0
-        and axes[first] @ axes[second] > np.cos(_MAX_AXIS_ANGLE)
-        and (positions[first] != positions[second])[::2].any()
+        Camera(own.name, lens, rotation, position_m=tuple(position), surface=Surface(ground_m=0))
+        for own, lens, rotation, position in parts
     ]
 
 
@@ -43,7 +42,15 @@ def search_overlaps(
     def best(pair: Pair) -> PatchMatches:
         found = []
         for estimate in estimates:
-            found.append(match_patches(RectifiedPair(inputs, estimate, pair, search.step_px), search))
+            are_known = all(inputs[camera].given_lens for camera in pair)
+            view = RectifiedPair(
+                pair, placed(inputs, estimate), estimate.ros_lenses, search.step_px, are_known
+            )
+            images = [
+                view.warped(side, own.greys[-1], own.ignored)
+                for side, own in enumerate(inputs[camera].images for camera in pair)
+            ]
+            found.append(match_patches(view, images, search))
             if found[-1].evidence > SURE_EVIDENCE:
                 break
         return max(found, key=lambda own: own.evidence)
@@ -67,7 +74,7 @@ def retries(estimate: RigEstimate) -> list[RigEstimate]:
 
 
 def convincing(found: Sequence[PatchMatches]) -> list[PatchMatches]:
-    return [own for own in found if own.evidence > _MIN_EVIDENCE and own.tracks]
+    return [own for own in found if own.is_convincing]
 
 
 def is_verified(camera: int, found: Sequence[PatchMatches]) -> bool:

@@ -12,17 +12,18 @@ from wa_stitch.calibration.adjustment.structure import Structure
 from wa_stitch.calibration.adjustment.tracks import Tracks
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.lens_selection import with_free_fisheyes, with_full_lenses
+from wa_stitch.calibration.matching.patch_matches import PatchMatches
+from wa_stitch.calibration.matching.rectified_pair import neighbours
 from wa_stitch.calibration.rig_estimate import RigEstimate
 from wa_stitch.calibration.standing.overlaps import (
     FINE,
     SURE_EVIDENCE,
     WIDE,
     convincing,
-    neighbours,
+    placed,
     retries,
     search_overlaps,
 )
-from wa_stitch.calibration.standing.patch_matches import PatchMatches
 
 _MAX_PASSES = 10
 ROUGH_PX, _MIDDLE_PX, _FINE_PX, _MIN_NOISE_PX = 4.0, 1.5, 0.5, 0.2
@@ -47,7 +48,9 @@ class Refinement:
 
     def run(self, starts: Sequence[RigEstimate]) -> Fit:
         """The first start is the likeliest."""
-        found = search_overlaps(self._inputs, [*starts, *retries(starts[0])], neighbours(starts[0]), WIDE)
+        found = search_overlaps(
+            self._inputs, [*starts, *retries(starts[0])], neighbours(placed(self._inputs, starts[0])), WIDE
+        )
         fit = Fit(starts[0], found)
         if not fit.evidence:
             return fit

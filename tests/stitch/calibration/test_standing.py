@@ -1,5 +1,7 @@
 from copy import deepcopy
+from functools import cache
 
+import cv2
 import numpy as np
 import pytest
 
@@ -15,10 +17,7 @@ NAMES = [camera.name for camera in CAR.cameras]
 @pytest.fixture(scope="module")
 def hints():
     """Angles by eye, positions by tape, and eight clicks off each corner of the car."""
-    rng, cameras, points = np.random.default_rng(0), CAR.hints()["cameras"], []
-    for hint in cameras.values():
-        hint |= {"fixed": False, "roll_deg": 0, "position_m": rng.normal(hint["position_m"], 0.02).tolist()}
-        hint |= {key: rng.normal(hint[key], 4) for key in ("yaw_deg", "pitch_deg")}
+    rng, points = np.random.default_rng(0), []
     for pair, corner in {(0, 1): (1, 4), (1, 2): (1, -1.4), (2, 3): (-1, -1.4), (3, 0): (-1, 4)}.items():
         x, z = (corner + np.sign(corner) * rng.uniform(0.4, 2.5, (8, 2))).T
         spots, cameras_of_pair = np.column_stack([x, 0 * x, z]), [CAR.cameras[index] for index in pair]
@@ -27,11 +26,33 @@ def hints():
         ]
         for clicks in rng.normal(pixels, 0.3).swapaxes(0, 1).tolist():
             points.append({own.name: click for own, click in zip(cameras_of_pair, clicks, strict=True)})
-    return {"cameras": cameras, "ground_points": points}
+    return CAR.rough_hints() | {"ground_points": points}
 
 
-def calibrated(hints, lenses=CAR.lenses):
-    return examine(CAR.frames(), names=NAMES, lenses=lenses, hints=hints, model="none")
+@cache
+def bare():
+    """Each camera sees blotches of its own, so that nothing matches."""
+    rng = np.random.default_rng(0)
+    return [cv2.resize(rng.integers(80, 140, (30, 40, 3), np.uint8), (640, 480)) for _ in NAMES]
+
+
+def calibrated(hints, lenses=CAR.lenses, frames=None):
+    return examine(frames or bare(), names=NAMES, lenses=lenses, hints=hints, model="none")
+
+
+def test_one_instant_and_rough_hints_give_lenses_and_ground():
+    found = examine(CAR.frames(), names=NAMES, hints=CAR.rough_hints())
+    assert np.median(ground_errors_m(found.rig, CAR)) < 0.06
+    assert found.drive.gap < 0.03
+    for camera, lens in zip(found.rig.cameras, CAR.lenses, strict=True):
+        assert camera.lens.fov_deg == pytest.approx(lens.fov_deg, abs=2.5)
+
+
+def test_a_mirrored_camera_is_refused_by_name():
+    frames = CAR.frames()
+    frames[2] = frames[2][:, ::-1].copy()
+    with pytest.raises(CalibrationError, match="of what back saw"):
+        calibrated(CAR.rough_hints(), frames=frames)
 
 
 def test_clicks_correct_rough_hints_and_a_stray_one_is_named(hints):
@@ -66,5 +87,5 @@ def test_a_bad_click_is_named(hints, extra, cause):
 
 
 def test_clicks_cannot_measure_a_lens(hints):
-    with pytest.raises(InputError, match="camera_info for left"):
+    with pytest.raises(CalibrationError, match=r"of what left saw.*camera_info"):
         calibrated(hints, [*CAR.lenses[:3], None])

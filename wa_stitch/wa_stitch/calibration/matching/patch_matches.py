@@ -4,18 +4,21 @@ Every patch votes with its whole correlation surface. So a painted line or a che
 places, still count, and cannot outvote a mark that fits in only one.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from wa_rectify.arrays import Array
 from wa_stitch.calibration.adjustment.tracks import Tracks
+from wa_stitch.calibration.matching.correlations import Correlations
 from wa_stitch.calibration.matching.matches import Pair
-from wa_stitch.calibration.standing.correlations import Correlations
-from wa_stitch.calibration.standing.rectified_pair import RectifiedPair
+from wa_stitch.calibration.matching.rectified_pair import RectifiedImage, RectifiedPair
 
 _SAMPLE, _TRIALS_PER_CANDIDATE, _POLISHES = 4, 250, 3
 _PEAK_VARIANCE_PX = 2.0
+_MIN_EVIDENCE = 12.0
+"""Most pairs of cameras from different scenes stay below it."""
 
 
 class Search(NamedTuple):
@@ -27,6 +30,8 @@ class Search(NamedTuple):
     """How many of the best flows are polished."""
     error_share: float
     """How much of a first estimate's error may be left."""
+    travel: float = 0.0
+    """As for `flow_basis`."""
 
 
 class PatchMatches(NamedTuple):
@@ -39,14 +44,20 @@ class PatchMatches(NamedTuple):
     scene_evidence: float = 0.0
     """The part that comes from things off the ground."""
     ground_patches: int = 0
+    rotation: Array = np.zeros(3)
+    """The `relative_rotation` that the flow implies."""
+
+    @property
+    def is_convincing(self) -> bool:
+        return self.evidence > _MIN_EVIDENCE and len(self.tracks) > 0
 
 
-def match_patches(view: RectifiedPair, search: Search) -> PatchMatches:
-    patches = Correlations(view, search.reach_px, search.spacing_px)
+def match_patches(view: RectifiedPair, images: Sequence[RectifiedImage], search: Search) -> PatchMatches:
+    patches = Correlations(view, images, search.reach_px, search.spacing_px)
     if len(patches.points) < _SAMPLE:
         return PatchMatches(view.pair, search, Tracks.none())
     # The unknowns are the estimate's errors, in standard deviations.
-    basis = search.error_share * view.flow_basis(patches.points)
+    basis = search.error_share * view.flow_basis(patches.points, search.travel / search.error_share)
 
     def evidence(errors: Array) -> Array:
         return (
@@ -57,7 +68,7 @@ def match_patches(view: RectifiedPair, search: Search) -> PatchMatches:
     guesses = guesses[np.argsort(-evidence(guesses))[: search.candidates]]
     for _ in range(_POLISHES):
         guesses = np.array([_polished(patches, basis, own) for own in guesses])
-    flow = basis @ guesses[(scores := evidence(guesses)).argmax()]
+    flow = basis @ (errors := guesses[(scores := evidence(guesses)).argmax()])
     shifts, information, keep = patches.peaks(flow)
     return PatchMatches(
         view.pair,
@@ -66,6 +77,7 @@ def match_patches(view: RectifiedPair, search: Search) -> PatchMatches:
         float(scores.max()),
         float(patches.votes(flow)[~patches.is_ground].sum()),
         int(patches.is_ground.sum()),
+        view.relative_rotation(search.error_share * errors),
     )
 
 

@@ -1,5 +1,6 @@
 """Patches of a rectified pair's first image, and how well each fits the second at every shift."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -7,7 +8,7 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from wa_rectify.arrays import Array, Points, grid_points
-from wa_stitch.calibration.standing.rectified_pair import RectifiedPair
+from wa_stitch.calibration.matching.rectified_pair import RectifiedImage, RectifiedPair
 
 _RADIUS = 10
 _SIDE = 2 * _RADIUS + 1
@@ -30,10 +31,17 @@ class Peaks(NamedTuple):
 class Correlations:
     """A flow is a shift for each patch: where it lands if it is on the ground, or else at infinity."""
 
-    def __init__(self, view: RectifiedPair, reach_px: tuple[int, int], spacing_px: int) -> None:
-        (first, second), (dx, dy) = view.details, reach_px
+    def __init__(
+        self,
+        view: RectifiedPair,
+        images: Sequence[RectifiedImage],
+        reach_px: tuple[int, int],
+        spacing_px: int,
+    ) -> None:
+        (first, second), (dx, dy) = (own.detail for own in images), reach_px
         seen, self._second_seen = (
-            cv2.blur(np.float32(own), (_SIDE, _SIDE), borderType=cv2.BORDER_CONSTANT) for own in view.is_seen
+            cv2.blur(np.float32(own.is_seen), (_SIDE, _SIDE), borderType=cv2.BORDER_CONSTANT)
+            for own in images
         )
         is_usable = np.minimum(seen, cv2.dilate(self._second_seen, np.ones((dy, dx), np.uint8))) > _MIN_SEEN
         is_usable &= cv2.blur(first * first, (_SIDE, _SIDE)) > _MIN_CONTRAST**2
