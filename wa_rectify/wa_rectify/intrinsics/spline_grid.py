@@ -60,4 +60,8 @@ class SplineGrid:
         return self.to_offsets(spsolve(normal.tocsc(), weighted @ shifts.T.ravel()))
 
     def to_offsets(self, control_points: Array) -> Offsets:
-        return Offsets.of(control_points.reshape(2, *self.columns_rows[::-1]), self.size)
+        """A fit that runs away is held to the frame's size. Its caller then finds that it folds."""
+        limits = np.reshape(self.size, (2, 1, 1))
+        return Offsets.of(
+            control_points.reshape(2, *self.columns_rows[::-1]).clip(-limits, limits), self.size
+        )

@@ -1,4 +1,4 @@
-"""Refinement: track the overlaps and bundle adjust, in rounds. The model grows only where errors fall."""
+"""Refinement: track the overlaps and bundle adjust until they converge. The model grows where errors fall."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +27,9 @@ from wa_stitch.calibration.parallax_selection import (
 )
 from wa_stitch.calibration.rig_estimate import RigEstimate
 
-_MAX_ROUNDS = 4
+_MAX_PASSES = 4
+_MIN_GROWTH = 1.05
+"""Of the number of tracks. With less, a better estimate no longer finds more."""
 _CONVERGED_COST_DROP = 1.5
 _FLOW_NOISE_PX = 0.25
 
@@ -37,29 +39,35 @@ def refine(
 ) -> tuple[RigEstimate, list[Overlap]]:
     """The refined estimate, and every overlap that it has, verified or not."""
     estimate = with_pixel_aspect(estimate, initial, inputs)
-    for round_number in range(_MAX_ROUNDS):
-        overlaps = _track(inputs, estimate)
-        fitted = _to_fit(overlaps)
-        verified = {matches.pair for matches in fitted}
-        if round_number and not verified:
+    searched, count, is_aspect_checked = {matches.pair for matches in initial}, 0, False
+    for is_adjusted in [False] + [True] * _MAX_PASSES:
+        before, overlaps = estimate, _track(inputs, estimate)
+        tracked = _to_fit(overlaps)
+        if is_adjusted and not tracked:
             break
-        unverified = {overlap.matches.pair for overlap in overlaps} - verified
-        if round_number == 1:
+        unverified = {overlap.matches.pair for overlap in overlaps} - {matches.pair for matches in tracked}
+        is_growing, count = sum(map(len, tracked)) >= _MIN_GROWTH * count, sum(map(len, tracked))
+        if is_adjusted:
             # The estimate is now good enough for guided matching to find very narrow overlaps.
-            unmatched = sorted(unverified - {matches.pair for matches in initial})
-            closures = loop_closures(inputs, estimate, matcher, unmatched)
-            initial = [*initial, *(closure.inliers for closure in closures)]
-        if round_number < _MAX_ROUNDS - 1:
-            fitted += [matches for matches in initial if matches.pair in unverified or not verified]
+            closures = loop_closures(inputs, estimate, matcher, sorted(unverified - searched))
+            initial, searched = [*initial, *(closure.inliers for closure in closures)], searched | unverified
+            is_growing |= bool(closures)
+        # Features stand in for an overlap's tracks only while these may yet be found.
+        fitted = [
+            *tracked,
+            *(own for own in initial if is_growing and (own.pair in unverified or not tracked)),
+        ]
         estimate = _adjust(with_square_pixels(estimate), fitted, inputs)
-        if round_number == 0 and verified:
-            estimate = with_pixel_aspect(estimate, fitted, inputs)
-        if round_number < 2:
-            estimate = with_parallax(estimate, fitted, inputs)
-        if round_number in (1, 2):
+        if tracked and not is_aspect_checked:
+            estimate, is_aspect_checked = with_pixel_aspect(estimate, fitted, inputs), True
+        estimate = with_parallax(estimate, fitted, inputs)
+        if before.parallax:
             estimate = with_ground_plane(estimate, fitted, inputs)
         estimate = _with_residual_flow(estimate, fitted)
-        if round_number and not (estimate.parallax or estimate.residual_flow or len(fitted) > len(verified)):
+        is_rigid = not (estimate.parallax or estimate.residual_flow or len(fitted) > len(tracked))
+        if is_adjusted and (
+            is_rigid or (not is_growing and estimate.parallax.keys() <= before.parallax.keys())
+        ):
             break
     require_connected(inputs, _to_fit(overlaps))
     return _refine_lenses(inputs, estimate, overlaps)
@@ -76,7 +84,7 @@ def _refine_lenses(
     if not is_better(full, simple, overlaps):
         return replace(simple, uncertainties=full.uncertainties), overlaps
     full = _with_residual_flow(without_needless_parallax(full, fitted, inputs), fitted)
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(_MAX_PASSES):
         tracked = _track(inputs, full)
         to_fit = _to_fit(tracked)
         if not {matches.pair for matches in fitted} <= {matches.pair for matches in to_fit}:

@@ -15,6 +15,7 @@ from wa_stitch.calibration.initialisation import initialise
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.layout import Layout
 from wa_stitch.calibration.matching.features import FeatureMatcher
+from wa_stitch.calibration.matching.tracks import without_skipping
 from wa_stitch.calibration.refinement import refine
 from wa_stitch.rig.camera import Camera
 
@@ -39,6 +40,7 @@ def solve(
 ) -> Solved:
     matcher = FeatureMatcher([camera.images for camera in inputs])
     estimate, overlaps = refine(inputs, matcher, *initialise(inputs, matcher))
+    overlaps = without_skipping(overlaps, estimate)
     verified = [overlap.matches for overlap in overlaps if overlap.is_verified]
     warnings = list(check_look_alikes(inputs, matcher, estimate, verified))
     require_not_parallel(inputs, estimate)

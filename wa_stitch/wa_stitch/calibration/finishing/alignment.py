@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.ndimage import label
 from scipy.sparse.linalg import spsolve
 
 from wa_rectify.arrays import Array, Points, grid_points, unit
@@ -15,7 +16,7 @@ from wa_stitch.calibration.rig_estimate import RigEstimate, rays_around
 from wa_stitch.rig.camera import Camera
 
 _CELLS = 24
-_SAMPLE_STEP_PX = 16
+_SAMPLE_STEP_PX, _MIN_PART_SHARE = 16, 0.05
 _BENDING = 0.03
 # A shift fades out over about the fourth root of this many cells.
 _FADE = 400
@@ -30,7 +31,10 @@ def dense_matches(estimate: RigEstimate, pair: Pair) -> Matches:
     xs, ys = (np.linspace(0, side - 1, side // _SAMPLE_STEP_PX) for side in (lens.width, lens.height))
     points = grid_points(xs, ys)
     transferred, margin = estimate.transfer(pair, points)
-    return Matches(*pair, points, transferred).where(margin > 0)
+    # A plane's parallax, far from where it was fitted, can throw a corner into view as an island.
+    parts = label((margin > 0).reshape(len(ys), -1), np.ones((3, 3)))[0].ravel()
+    is_large = np.bincount(parts)[parts] > _MIN_PART_SHARE * (margin > 0).sum()
+    return Matches(*pair, points, transferred).where((margin > 0) & is_large)
 
 
 def align_locally(

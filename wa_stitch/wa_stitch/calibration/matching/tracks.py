@@ -14,6 +14,8 @@ from wa_stitch.calibration.matching.matches import Matches, Pair, count_cells
 from wa_stitch.calibration.rig_estimate import RigEstimate
 
 _MAP_STEP = 8
+_MIDWAY = 0.65
+"""A camera is between two others if it is within this share of their angle from both."""
 # Either pair verifies an overlap: its agreement, and its agreeing cells. The second is for wide overlaps,
 # much of which blur or a bonnet may spoil.
 _ENOUGH = (0.3, 10), (0.17, 25)
@@ -59,6 +61,20 @@ def overlapping_pairs(estimate: RigEstimate, slack: float = 0.0) -> list[Pair]:
     ]
     near = np.cos(2 * slack + np.radians(4))
     return [(a, b) for a, b in combinations(range(len(rays)), 2) if (rays[a] @ rays[b].T).max() > near]
+
+
+def without_skipping(overlaps: Sequence[Overlap], estimate: RigEstimate) -> list[Overlap]:
+    """Without those that reach past a camera which joins both. They help a fit, but carry no seam."""
+    axes = np.array(estimate.rotations)[:, :, 2]
+    angles = np.full((len(axes),) * 2, np.inf)
+    for first, second in (overlap.matches.pair for overlap in overlaps if overlap.is_verified):
+        angles[first, second] = angles[second, first] = np.arccos(np.clip(axes[first] @ axes[second], -1, 1))
+    detours = np.maximum(angles[:, None], angles).min(axis=2)
+    return [
+        own
+        for own in overlaps
+        if not own.is_verified or detours[own.matches.pair] > _MIDWAY * angles[own.matches.pair]
+    ]
 
 
 def track_overlap(images: Sequence[WorkingImages], estimate: RigEstimate, pair: Pair) -> Overlap:
