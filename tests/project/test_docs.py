@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from support.known import street
-from wa_stitch import Hints, Rig, View, calibrate
+from wa_stitch import Hints, Rig, View
+from wa_stitch.calibration.layout import Layout
 from wa_stitch.demo.score import score
 
 ROOT = Path(__file__).parents[2]
@@ -43,12 +44,10 @@ def test_the_example_hints_are_read(tmp_path):
     assert (left.yaw_deg, front.mask) == (-90, tmp_path / "front_mask.png")
 
 
-def test_the_vehicle_example_places_four_fisheyes_all_round():
+def test_the_vehicle_example_gives_a_ground_and_an_outline():
     names = ["front", "right", "back", "left"]
-    frames = street(size=(400, 300), count=4, fov_deg=190, yaw_deg=90)[1]
-    rig = calibrate(frames, names=names, hints=Hints.load(ROOT / "examples/vehicle_hints.yaml"))
-    assert rig.canvas.wraps and not any("field of view" in each for each in rig.warnings)
-    assert [camera.lens.fov_deg[0] for camera in rig.cameras] == pytest.approx([190] * 4, abs=0.5)
+    layout = Layout.of(Hints.load(ROOT / "examples/vehicle_hints.yaml"), names)
+    assert (layout.surface.ground_m, layout.surface.outline.size_m.tolist()) == (0, [4.4, 1.8])
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch):

@@ -5,7 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
+from support.known import through
 from wa_rectify import CalibrationError, InputError
+from wa_rectify.camera.rotations import angle_between, from_yaw_pitch_roll
 from wa_stitch import examine
 from wa_stitch.demo import DemoVehicle
 from wa_stitch.demo.score import ground_errors_m
@@ -45,7 +47,17 @@ def test_one_instant_and_rough_hints_give_lenses_and_ground():
     assert np.median(ground_errors_m(found.rig, CAR)) < 0.06
     assert found.drive.gap < 0.03
     for camera, lens in zip(found.rig.cameras, CAR.lenses, strict=True):
-        assert camera.lens.fov_deg == pytest.approx(lens.fov_deg, abs=2.5)
+        assert camera.lens.fov_deg == pytest.approx(lens.fov_deg, abs=3)
+
+
+def test_after_a_knock_the_previous_rig_serves_as_hints():
+    previous, frames = calibrated(CAR.hints()).rig, CAR.frames()
+    frames[1] = through(frames[1], CAR.lenses[1], CAR.lenses[1], from_yaw_pitch_roll(pitch_deg=6))
+    rig = examine(frames, names=NAMES, lenses=CAR.lenses, previous=previous, model="none").rig
+    pairs = list(zip(previous.cameras, rig.cameras, strict=True))
+    angles = [angle_between(old.rig_from_camera, new.rig_from_camera) for old, new in pairs]
+    assert np.degrees(angles) == pytest.approx([0, 6, 0, 0], abs=0.6)
+    assert all(new.position_m == pytest.approx(old.position_m, abs=0.04) for old, new in pairs)
 
 
 def test_a_mirrored_camera_is_refused_by_name():

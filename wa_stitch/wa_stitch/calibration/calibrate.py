@@ -11,21 +11,20 @@ from wa_rectify.errors import CalibrationError, InputError, Refusal
 from wa_rectify.intrinsics.working_images import OneOrMoreImages, as_list
 from wa_rectify.io.files.access import FilePath
 from wa_rectify.io.sources.samples import Moment
-from wa_rectify.io.sources.scene_change import detail_of, has_moved
 from wa_rectify.options.base import validated
 from wa_stitch.calibration.checks.hint_conflicts import find_conflicts
 from wa_stitch.calibration.checks.quality import OverlapFit, find_warnings
 from wa_stitch.calibration.drive.odometry import Odometry
-from wa_stitch.calibration.drive.solve import Drive, solve_drive
+from wa_stitch.calibration.drive.solve import Drive
 from wa_stitch.calibration.drive.summary import DriveSummary
 from wa_stitch.calibration.inputs import CameraInput, read_inputs
 from wa_stitch.calibration.kept_canvas import kept_canvas, kept_views, same_size
 from wa_stitch.calibration.late_cameras import in_list_order, solve_in_step
 from wa_stitch.calibration.layout import Layout
 from wa_stitch.calibration.rig_motion import FrameTimes
-from wa_stitch.calibration.solve import Solved, solve
-from wa_stitch.calibration.standing.solve import is_standing_vehicle, solve_standing
+from wa_stitch.calibration.solve import solve
 from wa_stitch.calibration.time_offsets import advice
+from wa_stitch.calibration.vehicle import try_as_vehicle
 from wa_stitch.options.stitching import CalibrationOptions
 from wa_stitch.render.seams import seam_lines
 from wa_stitch.rig.hints import Hints
@@ -112,14 +111,12 @@ def examine(
         Odometry.load(odometry) if odometry else None,
     )
     drive = drive or Drive(partial(_as_footage, cameras, frame_times), lambda: poses)
-    result, of_drive = _try_drive(inputs, drive, hints, previous)
-    result, of_standing = (result, None) if result else _try_standing(inputs, hints, layout)
-    of_vehicle = of_drive or of_standing
+    vehicle = try_as_vehicle(inputs, drive, hints, previous, moved)
     try:
-        result = result or solve_in_step(inputs, frame_times, solver)
+        result = vehicle.solved or solve_in_step(inputs, frame_times, solver)
     except CalibrationError as refusal:
-        if of_vehicle:
-            raise of_vehicle from None
+        if vehicle.refusal:
+            raise vehicle.refusal from None
         if not any(camera.hint.fov_deg or camera.hint.yaw_deg is not None for camera in inputs):
             raise
         blind = hints.without_angles([camera.name for camera in inputs])
@@ -132,17 +129,21 @@ def examine(
     # Fisheyes on opposite sides of a vehicle overlap too. Warn only if a seam joins them.
     measured = [fit for fit in fits if fit.is_measured]
     joined = {line[:2] for line in seam_lines(solved, canvas)} if len(measured) < len(fits) else set()
-    if of_vehicle and of_vehicle.code != Refusal.NO_GROUND and joined - {fit.pair for fit in measured}:
+    is_unmeasured = joined - {fit.pair for fit in measured}
+    if vehicle.refusal and vehicle.refusal.code != Refusal.NO_GROUND and is_unmeasured:
         # A vehicle's cameras may match by far things alone, and then be degrees off.
-        raise of_vehicle
+        raise vehicle.refusal
     warnings = find_warnings(inputs, solved, [fit for fit in fits if fit.is_measured or fit.pair in joined])
-    refusals = {"The drive was not used.": of_drive, "The hinted positions were not refined.": of_standing}
-    unused = [f"{text} {refusal}" for text, refusal in refusals.items() if refusal]
+
     error_px = max(
         (fit.error_px for fit in measured), default=result.drive.error_px if result.drive else None
     )
     rig = Rig(
-        tuple(solved), canvas, error_px, (*warnings, *result.warnings, *unused), kept_views(previous, solved)
+        tuple(solved),
+        canvas,
+        error_px,
+        (*warnings, *result.warnings, *vehicle.warnings),
+        kept_views(previous, solved),
     )
     return Calibration(
         rig, result.inputs, fits, bool(previous and not kept), result.delays_s, drive=result.drive
@@ -151,45 +152,6 @@ def examine(
 
 def _as_footage(cameras: Sequence[OneOrMoreImages], frame_times: FrameTimes) -> Iterator[Moment]:
     return zip(*map(zip, frame_times.times_s, map(as_list, cameras)), strict=False)
-
-
-def _try_drive(
-    inputs: Sequence[CameraInput], drive: Drive, hints: Hints, previous: Rig | None
-) -> tuple[Solved | None, CalibrationError | None]:
-    """Neither, if the rig did not drive. Cameras that stand close together may still calibrate without."""
-    details = list(zip(*(map(detail_of, camera.images.colours) for camera in inputs), strict=False))
-    is_moving = (
-        drive.is_expected or drive.has_moved or any(has_moved(details[0], later) for later in details[1:])
-    )
-    fixed = [camera.name for camera in inputs if camera.is_fixed]
-    if fixed and drive.is_expected:
-        raise InputError(
-            f"A drive cannot calibrate {', '.join(fixed)}, whose pose is fixed. Give it as a hint."
-        )
-    if fixed or not is_moving:
-        return None, None
-    try:
-        return solve_drive(inputs, drive, hints, previous), None
-    except CalibrationError as refusal:
-        # A rig from the overlaps alone has no positions.
-        had_positions = previous and len({camera.position_m for camera in previous.cameras}) > 1
-        if drive.is_expected or (had_positions and not inputs[0].hint.position_m):
-            raise
-        return None, refusal
-
-
-def _try_standing(
-    inputs: Sequence[CameraInput], hints: Hints, layout: Layout
-) -> tuple[Solved | None, CalibrationError | None]:
-    """Neither, if the hints are not a vehicle's. Cameras that stand close together may calibrate without."""
-    try:
-        return solve_standing(inputs, hints, layout) if is_standing_vehicle(
-            inputs, hints, layout
-        ) else None, None
-    except CalibrationError as refusal:
-        if hints.ground_points:
-            raise
-        return None, refusal
 
 
 def _blaming_hints(

@@ -113,4 +113,8 @@ class Calibrator:
                 drive_s or (_UNASKED_DRIVE_S if progress.travelled > 1 else _FIRST_TRAVEL_S)
             )
 
-        return replace(drive, goes_on=goes_on, is_expected=drive_s > 0) if samples.is_live else drive
+        return (
+            replace(drive, goes_on=goes_on, is_expected=drive_s > 0, is_live=True)
+            if samples.is_live
+            else drive
+        )

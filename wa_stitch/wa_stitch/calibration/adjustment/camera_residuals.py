@@ -35,6 +35,10 @@ def camera_blocks(
             yield prior_block(layout.of_rotation[index], deviations, _HINTED_ROTATION_SIGMAS, dof=8)
         if index in start.free_fisheyes:
             yield fisheye_terms.curve_prior(indices, layout.start)
+            if len(start.driven.poses) == 1:
+                # A drive's tracks cover the frame. One instant's matches lie only at its sides.
+                lines = camera.lines.straight(start.lenses[index])
+                yield lines.block(indices, partial(layout.lens, index), _LINE_SCALE_PX)
         elif isinstance(lens := start.lenses[index], ParametricLens):
             stretch = lens.pixel_aspect if is_stretched(lens) else 1 if start.free_pixel_aspect else None
             yield from camera.lens_prior.blocks(indices, stretch)

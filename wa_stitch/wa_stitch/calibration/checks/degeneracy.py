@@ -1,13 +1,15 @@
 """Checks for degenerate rigs, in which the errors are small and yet the answer is wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from wa_rectify.arrays import Array
 from wa_stitch.calibration.checks import refusals
 from wa_stitch.calibration.inputs import CameraInput
-from wa_stitch.calibration.matching.matches import Matches
+from wa_stitch.calibration.matching.matches import Matches, Pair
 from wa_stitch.calibration.rig_estimate import RigEstimate
 
 _MIN_ANGLE_SHARE = 0.05
@@ -15,13 +17,18 @@ UNCERTAIN_FOV_DEG = 2.0
 _FEW_LINES = 15
 
 
+def connected_groups(count: int, pairs: Iterable[Pair]) -> Array:
+    """Each camera's group. That of the first is 0."""
+    adjacency = np.zeros((count, count))
+    for pair in pairs:
+        adjacency[pair] = 1
+    return connected_components(adjacency, directed=False)[1]
+
+
 def require_connected(inputs: Sequence[CameraInput], verified: Sequence[Matches]) -> None:
     """Every camera must be connected to the others, by a verified overlap or by fixed hints."""
-    is_fixed = [camera.is_fixed for camera in inputs]
-    adjacency = np.outer(is_fixed, is_fixed)
-    for matches in verified:
-        adjacency[matches.pair] = True
-    groups = connected_components(adjacency, directed=False)[1]
+    fixed = [index for index, camera in enumerate(inputs) if camera.is_fixed]
+    groups = connected_groups(len(inputs), [*pairwise(fixed), *(matches.pair for matches in verified)])
     if groups.any():
         raise refusals.no_overlap(inputs, np.flatnonzero(groups == 0).tolist())
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from wa_rectify.arrays import Array
 from wa_stitch.calibration.checks import refusals
+from wa_stitch.calibration.checks.degeneracy import connected_groups
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.matching.features import FeatureMatcher
 from wa_stitch.calibration.matching.matches import Matches
@@ -27,12 +28,13 @@ _MIN_SAME_SIGN = 0.65
 def check_look_alikes(
     inputs: Sequence[CameraInput], matcher: FeatureMatcher, estimate: RigEstimate, overlaps: Sequence[Matches]
 ) -> Iterator[str]:
-    """Refuses an overlap whose marks differ. Yields a warning for each that has too few to tell.
+    """Refuses an overlap whose marks differ, if the rig rests on it. Warns of each with too few to tell.
 
     Hinted rotations settle which repeat is meant.
     """
     if inputs[0].hinted_rotation is not None:
         return
+    trusted, unlike = {matches.pair for matches in overlaps}, []
     for matches in overlaps:
         # Only beside a track that fits is the warp known to be right.
         transferred = estimate.transfer(matches.pair, matches.in_first)[0]
@@ -47,12 +49,15 @@ def check_look_alikes(
         names = [inputs[index].name for index in matches.pair]
         if is_marked.sum() > _MIN_MARK_PIXELS:
             if (first * second > 0)[is_marked].mean() < _MIN_SAME_SIGN:
-                raise refusals.look_alike(*names)
+                trusted.remove(matches.pair)
+                unlike.append(names)
         elif repeated > _MANY_REPEATED:
             yield (
                 f"The overlap of {names[0]} and {names[1]} shows a repeated pattern, which may have been "
                 "matched a step off. Check the panorama, or put something distinct in that part."
             )
+    if unlike and connected_groups(len(inputs), trusted).any():
+        raise refusals.look_alike(*unlike[0])
 
 
 def _faint_marks(

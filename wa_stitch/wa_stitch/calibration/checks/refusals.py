@@ -21,8 +21,8 @@ def no_overlap(inputs: Sequence[CameraInput], connected: Collection[int]) -> Cal
             Refusal.TOO_FAR_APART,
             f"Lenses this wide must overlap, but nothing looks alike between {reached} and {rest}. That "
             "happens when cameras stand far apart compared with what they see, as on the sides of a vehicle. "
-            "Calibrate while the vehicle drives and turns, or in an open place. Or give the angles as fixed "
-            "hints, with their positions: examples/vehicle_hints.yaml shows how.",
+            "Calibrate while the vehicle drives and turns, or in an open place. Or give rough angles and "
+            "positions, and one height_m: examples/vehicle_hints.yaml shows how.",
         )
     return CalibrationError(
         Refusal.NO_OVERLAP,

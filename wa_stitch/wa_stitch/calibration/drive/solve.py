@@ -52,6 +52,7 @@ class Drive:
     """Whether to wait for a drive, though the rig has stood still so far."""
     has_moved: bool = False
     """Whether the rig is known to have moved, though the calibration's images may not show it."""
+    is_live: bool = False
 
 
 def solve_drive(

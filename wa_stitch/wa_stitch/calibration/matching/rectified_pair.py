@@ -22,6 +22,7 @@ _HALF_ANGLES = np.radians([66, 75])
 _MAX_AXIS_ANGLE = np.radians(150)
 _NODE_PX, _SPARE_PX = 6, 25
 _NOISE_LEVELS = 0.7
+
 # How far a first estimate errs: radians, camera heights, and shares of a ray's angle from the axis.
 _ROTATION_SIGMA, _POSITION_SIGMA, _LENS_SIGMAS = 0.09, 0.06, (0.04, 0.03, 0.02)
 _KNOWN_LENS_SHARE, _STEP = 0.2, 1e-3
