@@ -51,20 +51,22 @@ def test_one_instant_and_rough_hints_give_lenses_and_ground():
 
 
 def test_after_a_knock_the_previous_rig_serves_as_hints():
-    previous, frames = calibrated(CAR.hints()).rig, CAR.frames()
+    previous, frames = calibrated(CAR.hints() | {"distance_m": 30}).rig, CAR.frames()
     frames[1] = through(frames[1], CAR.lenses[1], CAR.lenses[1], from_yaw_pitch_roll(pitch_deg=6))
     rig = examine(frames, names=NAMES, lenses=CAR.lenses, previous=previous, model="none").rig
     pairs = list(zip(previous.cameras, rig.cameras, strict=True))
     angles = [angle_between(old.rig_from_camera, new.rig_from_camera) for old, new in pairs]
     assert np.degrees(angles) == pytest.approx([0, 6, 0, 0], abs=0.6)
     assert all(new.position_m == pytest.approx(old.position_m, abs=0.04) for old, new in pairs)
+    assert rig.cameras[0].surface.distance_m == 30
+    assert rig.cameras[0].surface.outline == previous.cameras[0].surface.outline
 
 
-def test_a_mirrored_camera_is_refused_by_name():
-    frames = CAR.frames()
-    frames[2] = frames[2][:, ::-1].copy()
-    with pytest.raises(CalibrationError, match="of what back saw"):
-        calibrated(CAR.rough_hints(), frames=frames)
+def test_a_camera_that_is_hinted_a_metre_off_is_refused_by_name():
+    hints = CAR.rough_hints()
+    hints["cameras"]["right"]["position_m"][2] -= 1
+    with pytest.raises(CalibrationError, match="of what right saw"):
+        calibrated(hints, frames=CAR.frames())
 
 
 def test_clicks_correct_rough_hints_and_a_stray_one_is_named(hints):

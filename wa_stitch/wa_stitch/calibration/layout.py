@@ -75,15 +75,11 @@ class Layout:
         """Whether the cameras are drawn from where they stand."""
         return len(set(self.positions_m)) > 1 and math.isfinite(self.surface.distance_m)
 
-    def outline(self, rotations: Sequence[Array]) -> Outline | None:
-        """The hinted one, or else that of cameras which stand round a vehicle."""
-        if self.surface.outline or not (self.surface.has_ground and self.positions_m):
-            return self.surface.outline
-        return _outline_round(np.array(self.positions_m), np.array(rotations)[:, :, 2])
-
     def placed(self, cameras: Sequence[Camera]) -> list[Camera]:
         surface, positions = self.surface, self.positions_m or [self.surface.centre_m] * len(cameras)
-        surface = replace(surface, outline=self.outline([camera.rig_from_camera for camera in cameras]))
+        if surface.has_ground and not surface.outline:
+            axes = np.array([camera.rig_from_camera[:, 2] for camera in cameras])
+            surface = replace(surface, outline=_outline_round(np.array(positions), axes))
         return [
             replace(camera, position_m=position, surface=surface)
             for camera, position in zip(cameras, positions, strict=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wa_rectify.camera.mask import Mask
 from wa_rectify.camera.rotations import to_yaw_pitch_roll
 from wa_rectify.errors import CalibrationError, InputError
 from wa_rectify.io.sources.scene_change import detail_of, has_moved
@@ -12,10 +13,16 @@ from wa_stitch.calibration.drive.solve import Drive, solve_drive
 from wa_stitch.calibration.drive.summary import NO_SCALE
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.layout import Layout
+from wa_stitch.calibration.matching.rectified_pair import is_vehicle, spread
 from wa_stitch.calibration.solve import Solved
-from wa_stitch.calibration.standing.solve import is_standing_vehicle, solve_standing
+from wa_stitch.calibration.standing.solve import hinted_cameras, solve_standing
+from wa_stitch.rig.camera import Camera
 from wa_stitch.rig.hints import Hints
+from wa_stitch.rig.outline import Outline
 from wa_stitch.rig.rig import Rig
+
+_MAX_MAST_SPREAD = 1.0
+"""Cameras that stand further apart match by far things alone, and are then degrees off."""
 
 
 @dataclass(frozen=True)
@@ -43,14 +50,15 @@ def try_as_vehicle(
         if drive.is_expected or would_lose_positions:
             raise
         refusals["The drive was not used."] = refusal
-    solved = None
+    solved, layout = None, Layout.of(hints, names)
+    hinted = [] if would_lose_positions else hinted_cameras(inputs, hints, layout)
     try:
         if would_lose_positions and previous and _is_same_vehicle(inputs, previous):
             solved = _solve_like(previous, inputs, hints, moved)
-        elif is_standing_vehicle(inputs, hints, layout := Layout.of(hints, names)):
+        elif hinted and (hints.ground_points or is_vehicle(hinted)):
             solved = solve_standing(inputs, hints, layout)
     except CalibrationError as refusal:
-        if hints.ground_points or would_lose_positions:
+        if hints.ground_points or would_lose_positions or spread(hinted) > _MAX_MAST_SPREAD:
             raise
         refusals["The hinted positions were not refined."] = refusal
     unused += [f"{text} {refusal}" for text, refusal in refusals.items()]
@@ -72,7 +80,7 @@ def _may_drive(inputs: Sequence[CameraInput], drive: Drive) -> bool:
 
 def _is_same_vehicle(inputs: Sequence[CameraInput], previous: Rig) -> bool:
     is_same = {own.name for own in inputs} == {camera.name for camera in previous.cameras}
-    return is_same and bool(previous.cameras[0].surface.outline) and not any(own.is_fixed for own in inputs)
+    return is_same and is_vehicle(previous.cameras) and not any(own.is_fixed for own in inputs)
 
 
 def _solve_like(previous: Rig, inputs: Sequence[CameraInput], hints: Hints, moved: Collection[str]) -> Solved:
@@ -85,19 +93,32 @@ def _solve_like(previous: Rig, inputs: Sequence[CameraInput], hints: Hints, move
     ]
     scale = float(np.mean(scales or 1))
     poses = [
-        dict(
-            zip(("yaw_deg", "pitch_deg", "roll_deg"), to_yaw_pitch_roll(camera.rig_from_camera), strict=True)
-        )
-        | {"position_m": np.multiply(scale, camera.position_m).tolist(), "height_m": scale * height}
-        for camera, height in zip(before, heights.tolist(), strict=True)
+        {"position_m": np.multiply(scale, camera.position_m).tolist(), "height_m": scale * height}
+        | (_angles(camera) if own.hint.yaw_deg is None else {})
+        for own, camera, height in zip(inputs, before, heights.tolist(), strict=True)
     ]
-    hints = hints.with_overrides(names, poses)
+    surface, outline = before[0].surface, hints.outline_m
+    if surface.outline and not outline:
+        outline = Outline(**{side: np.multiply(scale, ends).tolist() for side, ends in surface.outline})
+    kept = {"outline_m": outline, "distance_m": hints.distance_m or scale * surface.distance_m}
+    hints = hints.with_overrides(names, poses).model_copy(update=kept)
     inputs = [
-        replace(
-            own, hint=hint, mask=own.mask if own.name in moved or own.hint.mask else camera.mask or own.mask
-        )
+        replace(own if own.name in moved else _with_mask_of(camera, own), hint=hint)
         for own, hint, camera in zip(inputs, hints.for_cameras(names), before, strict=True)
     ]
     solved = solve_standing(inputs, hints, Layout.of(hints, names))
     is_nominal = NO_SCALE in previous.warnings and not scales
     return replace(solved, warnings=[*solved.warnings, *[NO_SCALE] * is_nominal])
+
+
+def _angles(camera: Camera) -> dict[str, float]:
+    return dict(
+        zip(("yaw_deg", "pitch_deg", "roll_deg"), to_yaw_pitch_roll(camera.rig_from_camera), strict=True)
+    )
+
+
+def _with_mask_of(camera: Camera, own: CameraInput) -> CameraInput:
+    if own.hint.mask or not camera.mask:
+        return own
+    hidden = [mask.hidden(own.images.size) for mask in (camera.mask, own.mask) if mask]
+    return replace(own, mask=Mask.of(*hidden), images=own.images.ignoring(hidden[0]))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from wa_rectify.camera.lens import Lens
 from wa_rectify.io.frames.yuv import Frame
 from wa_stitch.calibration.matching.matches import Pair
+from wa_stitch.calibration.matching.rectified_pair import is_vehicle
 from wa_stitch.live.frozen_cameras import FrozenCameras
 from wa_stitch.live.mast_knocks import MastKnocks
 from wa_stitch.live.movement import CameraMovement
@@ -38,7 +39,7 @@ class CameraMonitor:
         self._cameras = tuple(cameras)
         self._overlaps = RigOverlaps(cameras, lenses)
         self._frozen = FrozenCameras(self._overlaps)
-        self._knocks = (VehicleKnocks if cameras[0].surface.outline else MastKnocks)(cameras, self._overlaps)
+        self._knocks = (VehicleKnocks if is_vehicle(cameras) else MastKnocks)(cameras, self._overlaps)
         self._mismatched_for: Counter[Pair] = Counter()
 
     def check(self, frames: Sequence[Frame | None]) -> Findings:

@@ -12,7 +12,7 @@ class CameraMovement:
     """If false, only one of `cameras` has moved, and it is not known which."""
     angle_deg: float
     is_observed: bool = False
-    """Whether a camera's own image has rotated. If not, only an overlap shows it."""
+    """Whether it was seen to happen. If not, the calibration may have been wrong from the start."""
 
     def repeats(self, other: "CameraMovement") -> bool:
         """A knocked camera stays at one angle. On a vehicle that drives on, the angle keeps changing."""

@@ -33,6 +33,7 @@ class _Overlap:
         self._view, self.pair = view, (min(view.pair), max(view.pair))
         self._rotations: deque[Array] = deque(maxlen=_REMEMBERED)
         self._own_error: Array | None = None
+        self.has_lined_up = False
 
     def check(self, greys: Greys) -> bool | None:
         """The wide search is slow, and is needed only after a knock."""
@@ -46,7 +47,8 @@ class _Overlap:
         if self._own_error is None and len(self._rotations) == _CONFIRMING - 1:
             usual = np.median(self._rotations, axis=0)
             self._own_error = usual * (np.linalg.norm(usual) < _MAX_OWN_ERROR)
-        return not self._is_off(rotation)
+        self.has_lined_up |= (lines_up := not self._is_off(rotation))
+        return lines_up
 
     @property
     def knock_deg(self) -> float:
@@ -95,4 +97,5 @@ class VehicleKnocks:
         for own in self._overlaps:
             blame[list(own.pair)] += 1 if own.knock_deg else -own.is_steady
         suspects = tuple(name for name, own in zip(self._names, blame, strict=True) if own == blame.max())
-        return CameraMovement(suspects, len(suspects) == 1, max(angles_deg))
+        is_observed = any(own.knock_deg and own.has_lined_up for own in self._overlaps)
+        return CameraMovement(suspects, len(suspects) == 1, max(angles_deg), is_observed)

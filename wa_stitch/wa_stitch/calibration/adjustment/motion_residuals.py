@@ -74,7 +74,7 @@ def motion_blocks(
         )
     else:
         yield prior(where.positions, lambda own: own.positions[..., 1], _GAUGE * height, to_start=True)
-    if not tracks.has_ground:
+    if not (tracks.has_ground or is_still):
         yield prior(
             where.poses, lambda own: np.abs(own.steps[..., 2]).mean(-1), _PATH_SIGMA * step, to_start=True
         )

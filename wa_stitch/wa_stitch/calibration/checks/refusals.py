@@ -22,7 +22,7 @@ def no_overlap(inputs: Sequence[CameraInput], connected: Collection[int]) -> Cal
             f"Lenses this wide must overlap, but nothing looks alike between {reached} and {rest}. That "
             "happens when cameras stand far apart compared with what they see, as on the sides of a vehicle. "
             "Calibrate while the vehicle drives and turns, or in an open place. Or give rough angles and "
-            "positions, and one height_m: examples/vehicle_hints.yaml shows how.",
+            "positions, and one height_m, with no pose fixed, as in examples/vehicle_hints.yaml.",
         )
     return CalibrationError(
         Refusal.NO_OVERLAP,

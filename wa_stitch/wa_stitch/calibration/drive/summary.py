@@ -25,6 +25,9 @@ _MAX_ERROR_PX, _MAX_DELAY_S = 1.5, 0.4
 # In degrees, and in mean camera heights.
 _WEAK_SIGMA, _MAX_SIGMA = PoseSigma(1.0, 0.05), PoseSigma(4.0, 0.5)
 _MAX_SLIDE, _MAX_TILT = 0.15, np.radians(4)
+_UNCHECKED_HINTS = (
+    "It is worse if its hinted position is wrong, since too little ground matched to check that."
+)
 STANDING_REMEDY = "Calibrate while the vehicle drives, park over markings, or add ground_points near and far."
 _REMEDY = "Drive again with a turn to each side, over markings or a textured floor."
 
@@ -122,7 +125,7 @@ class DriveSummary:
 
     def warnings(self, names: Sequence[str], height: float) -> Iterator[str]:
         """`height` is the cameras' mean."""
-        remedy = _REMEDY if self.seconds else STANDING_REMEDY
+        remedy = _REMEDY if self.seconds else f"{_UNCHECKED_HINTS} {STANDING_REMEDY}"
         if not self.has_scale:
             yield NO_SCALE
         if self.forward_sigma_deg > _WEAK_SIGMA.degrees:

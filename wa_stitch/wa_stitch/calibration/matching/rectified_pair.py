@@ -3,6 +3,7 @@
 Rows are epipolar lines. An error in a camera's tilt then shifts a patch, and hardly changes its shape.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ _HALF_ANGLES = np.radians([66, 75])
 _MAX_AXIS_ANGLE = np.radians(150)
 _NODE_PX, _SPARE_PX = 6, 25
 _NOISE_LEVELS = 0.7
+_MIN_SPREAD, _MIN_SPREAD_WITH_OUTLINE = 0.5, 0.1
 
 # How far a first estimate errs: radians, camera heights, and shares of a ray's angle from the axis.
 _ROTATION_SIGMA, _POSITION_SIGMA, _LENS_SIGMAS = 0.09, 0.06, (0.04, 0.03, 0.02)
@@ -36,7 +38,8 @@ class RectifiedImage(NamedTuple):
 
 def neighbours(cameras: Sequence[Camera]) -> list[Pair]:
     """Cameras that follow each other round a vehicle, and that stand apart."""
-    axes = np.array([camera.rig_from_camera[:, 2] for camera in cameras])
+    # The top of the picture says which way a camera faces when it looks straight down.
+    axes = unit(np.reshape([camera.rig_from_camera @ [0, -0.2, 1] for camera in cameras], (-1, 3)))
     order = np.argsort(np.arctan2(axes[:, 0], axes[:, 2])).tolist()
     return [
         (first, second)
@@ -45,6 +48,20 @@ def neighbours(cameras: Sequence[Camera]) -> list[Pair]:
         and axes[first] @ axes[second] > np.cos(_MAX_AXIS_ANGLE)
         and cameras[first].position_m[::2] != cameras[second].position_m[::2]
     ]
+
+
+def spread(cameras: Sequence[Camera]) -> float:
+    """The longest baseline of neighbours, in their heights above the ground. Zero with no ground."""
+    ends = [np.array([cameras[index].position_m for index in pair]) for pair in neighbours(cameras)]
+    heights = [cameras[0].surface.ground_m - own[:, 1].mean() for own in ends]
+    return float(
+        max((math.dist(*own) / height for own, height in zip(ends, heights, strict=True)), default=0)
+    )
+
+
+def is_vehicle(cameras: Sequence[Camera]) -> bool:
+    """Whether the cameras stand apart round an outline, or further apart than on a mast."""
+    return spread(cameras) > (_MIN_SPREAD_WITH_OUTLINE if cameras[0].surface.outline else _MIN_SPREAD)
 
 
 class RectifiedPair:

@@ -24,9 +24,9 @@ def clicked_tracks(inputs: Sequence[CameraInput], hints: Hints) -> Tracks:
                 raise InputError(
                     f"Ground point {number + 1} is outside the frame of {name}. Give its x, then y."
                 )
-            rows.append(
-                [number, camera, *rescale(point[0], np.divide(own.images.size, own.images.frame_size))]
-            )
+            point = rescale(point, np.divide(own.images.size, own.images.frame_size))
+            point = own.free_form.invert(point, own.images.size) if own.free_form else point
+            rows.append([number, camera, *point[0]])
     if not rows:
         return Tracks.none()
     ids, cameras = np.array(rows)[:, :2].astype(int).T

@@ -19,7 +19,7 @@ WIDE = Search(step_px=3.1, reach_px=(36, 20), spacing_px=8, candidates=8, error_
 FINE = Search(step_px=1.6, reach_px=(10, 7), spacing_px=14, candidates=2, error_share=0.12)
 # Tuned on three real vehicles and on rendered ones, also with cameras swapped and from other scenes.
 SURE_EVIDENCE = 60.0
-_MIN_SCENE_EVIDENCE, _MIN_EVIDENCE_PER_GROUND_PATCH = 14.0, 0.45
+_MIN_SCENE_EVIDENCE, _MIN_GROUND_EVIDENCE, _MIN_EVIDENCE_PER_GROUND_PATCH = 14.0, 12.0, 0.45
 _RETRY_SIGMAS = np.radians([2, 0, 7])
 
 
@@ -82,4 +82,7 @@ def is_verified(camera: int, found: Sequence[PatchMatches]) -> bool:
     own = [matches for matches in convincing(found) if camera in matches.pair]
     total, scene = sum(matches.evidence for matches in own), sum(matches.scene_evidence for matches in own)
     ground_needs = _MIN_EVIDENCE_PER_GROUND_PATCH * sum(matches.ground_patches for matches in own)
-    return scene > _MIN_SCENE_EVIDENCE or total - scene > max(ground_needs, SURE_EVIDENCE)
+    # Far things say nothing of a position, so some of the ground must always fit.
+    return total - scene > (
+        _MIN_GROUND_EVIDENCE if scene > _MIN_SCENE_EVIDENCE else max(ground_needs, SURE_EVIDENCE)
+    )

@@ -22,10 +22,11 @@ from wa_stitch.calibration.standing.ground_points import clicked_tracks
 from wa_stitch.calibration.standing.initialisation import first_estimates
 from wa_stitch.calibration.standing.overlaps import is_verified
 from wa_stitch.calibration.standing.refinement import ROUGH_PX, Fit, Refinement
+from wa_stitch.rig.camera import Camera
 from wa_stitch.rig.hints import Hints
 
 _MAX_LINES = 100
-_FOLDS = 5
+_FOLDS, _MANY_OBSERVATIONS = 5, 1500
 _MIN_CLICKS = 6
 _MAX_ERROR_PX, _STRAY_PX = 4.0, 12.0
 _MAX_SIGMA = PoseSigma(degrees=2.5, length=0.2)
@@ -34,20 +35,20 @@ _MIN_WHITENING = 0.2
 """Below it a match lies on an edge, and says nothing of the gap along that."""
 
 
-def is_standing_vehicle(inputs: Sequence[CameraInput], hints: Hints, layout: Layout) -> bool:
-    """Whether the hints put cameras round a vehicle, and leave their poses to be found."""
-    rotations = [own.hinted_rotation for own in inputs if own.hinted_rotation is not None]
-    is_rough = (
-        rotations
-        and layout.positions_m
-        and layout.surface.has_ground
-        and not any(own.is_fixed for own in inputs)
-    )
-    if hints.ground_points and not is_rough:
+def hinted_cameras(inputs: Sequence[CameraInput], hints: Hints, layout: Layout) -> list[Camera]:
+    """Empty, unless the hints place all cameras over a ground, and leave their poses to be found."""
+    cameras = [
+        Camera(own.name, own.lens_prior.candidates()[-1].to_lens(), own.hinted_rotation)
+        for own in inputs
+        if own.hinted_rotation is not None and not own.is_fixed
+    ]
+    if len(cameras) == len(inputs) and layout.positions_m and layout.surface.has_ground:
+        return layout.placed(cameras)
+    if hints.ground_points:
         raise InputError(
             "ground_points need each camera's rough yaw_deg and position_m, one height_m, and no fixed pose."
         )
-    return bool(is_rough and (hints.ground_points or layout.outline(rotations)))
+    return []
 
 
 def solve_standing(given: Sequence[CameraInput], hints: Hints, layout: Layout) -> Solved:
@@ -62,7 +63,9 @@ def solve_standing(given: Sequence[CameraInput], hints: Hints, layout: Layout) -
     tracks = refinement.tracks(fit)
     estimate = bundle_adjust(fit.estimate, [], inputs, tracks=tracks)
 
-    errors_px, gaps = _cross_validated(estimate, tracks, inputs, _FOLDS if clicks else 1)
+    errors_px, gaps = _cross_validated(
+        estimate, tracks, inputs, _FOLDS if clicks or len(tracks) < _MANY_OBSERVATIONS else 1
+    )
     click_errors_px = errors_px[: len(hints.ground_points)]
     if clicks and np.median(click_errors_px) > _MAX_ERROR_PX:
         raise CalibrationError(
@@ -94,10 +97,10 @@ def _require_clicks(inputs: Sequence[CameraInput], clicks: Tracks, unverified: S
     if names:
         raise CalibrationError(
             Refusal.NO_OVERLAP,
-            f"Too little of what {', '.join(names)} saw was found in the cameras beside. Check that each "
-            "has its own hints, good to about 10° and 10 cm, and is not mirrored. Then calibrate while the "
-            f"vehicle drives, or park over markings. Or give each its camera_info and {_MIN_CLICKS} or more "
-            "ground_points.",
+            f"Too little of what {', '.join(names)} saw was found in the cameras beside. Check that each is "
+            "not mirrored, and has its own hints, good to about 10° and 10 cm: in metres, with x right, y "
+            "down and z forward. Then calibrate while the vehicle drives, or park over markings. Or give "
+            f"each its camera_info and {_MIN_CLICKS} or more ground_points.",
         )
 
 
