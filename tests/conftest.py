@@ -7,8 +7,16 @@ from contextlib import ExitStack, closing
 import pytest
 
 from loopback import MEDIAMTX, MediaMtx
+from support.remembered import remember_slow_results
 from wa_stitch import Stitcher, calibrate
 from wa_stitch.demo import DemoRig
+
+
+@pytest.fixture(scope="session", autouse=True)
+def remembered():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        remember_slow_results(monkeypatch)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -13,8 +13,9 @@ from wa_rectify.arrays import grid_points
 from wa_rectify.camera.rotations import to_yaw_pitch_roll
 from wa_rectify.intrinsics.image_circle import find_image_circle
 from wa_rectify.intrinsics.pooling import pool_over_time
+from wa_rectify.intrinsics.spline_grid import SplineGrid
 from wa_rectify.intrinsics.working_images import WorkingImages
-from wa_stitch import Rig, Stitcher, View, calibrate
+from wa_stitch import Rig, Stitcher, View, calibrate, examine
 from wa_stitch.calibration.matching.features import FeatureMatcher
 from wa_stitch.demo.score import score
 
@@ -47,6 +48,17 @@ def test_only_likely_pairs_are_matched():
     pairs = FeatureMatcher([WorkingImages.of(frame, "") for frame in street(**RING)[1]]).likely_pairs()
     assert {(0, 1), (1, 2), (2, 3), (3, 4), (4, 5), (0, 5)} <= set(pairs)
     assert len(pairs) < 15
+
+
+def test_an_overlap_that_reaches_past_a_camera_is_not_judged():
+    found = examine(street(size=(480, 360), count=3, fov_deg=130, yaw_deg=45)[1])
+    assert [fit.pair for fit in found.overlap_fits] == [(0, 1), (1, 2)]
+
+
+def test_a_fit_that_runs_away_still_gives_offsets():
+    grid = SplineGrid.over((640, 480), 3)
+    offsets = grid.to_offsets(np.resize([5000.0, -5000, 0], 2 * len(grid.nodes)))
+    assert np.abs(offsets.x).max() == 1000 and offsets.min_area_scale < 0
 
 
 def test_a_seam_at_the_ends_of_a_ring_leaves_no_step():

@@ -138,7 +138,7 @@ def test_each_compressed_format_gives_the_same_colour(form, stored):
     np.testing.assert_array_equal(decompressed(message), image)
 
 
-def test_the_consoles_buttons_reach_separate_nodes(robot, server, keep, page, pictures, tmp_path):
+def test_the_consoles_buttons_reach_separate_nodes(robot, server, keep, page, pictures):
     cameras = robot.cameras(pictures)
     url, address = server.url("rtmp", "live/hunter2"), f"127.0.0.1:{free_port()}"
     robot.launch(
@@ -163,7 +163,7 @@ def test_the_consoles_buttons_reach_separate_nodes(robot, server, keep, page, pi
     viewer, panorama = keep(Viewer(url)), Stitcher(Rig.load(robot.rig_path))(pictures)
     robot.until(lambda: error_of(viewer.picture(), panorama) < 7)
     expect(page.locator("#notes")).to_contain_text("Streaming to rtmp://")
-    page.screenshot(path=tmp_path / "console.png", full_page=True)
+
     page.get_by_role("button", name="Stop streaming").click()
     expect(page.locator("#notes")).to_contain_text("Not streaming")
 
@@ -171,7 +171,7 @@ def test_the_consoles_buttons_reach_separate_nodes(robot, server, keep, page, pi
     expect(page.locator("#answer")).to_contain_text("Restored")
     page.get_by_role("button", name="Report").first.click()
     expect(page.frame_locator("iframe").get_by_text("left and right")).to_be_visible()
-    page.screenshot(path=tmp_path / "report.png")
+
     cameras[1].picture = None
     expect(page.locator("#cameras .error")).to_contain_text("right/image_raw")
     assert "hunter2" not in page.content()
