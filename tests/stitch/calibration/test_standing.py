@@ -62,11 +62,20 @@ def test_after_a_knock_the_previous_rig_serves_as_hints():
     assert rig.cameras[0].surface.outline == previous.cameras[0].surface.outline
 
 
-def test_a_camera_that_is_hinted_a_metre_off_is_refused_by_name():
+def test_a_mirrored_camera_is_refused_by_name():
+    frames = CAR.frames()
+    frames[2] = frames[2][:, ::-1].copy()
+    with pytest.raises(CalibrationError, match="of what back saw"):
+        calibrated(CAR.rough_hints(), frames=frames)
+
+
+def test_a_wrong_position_is_corrected_over_markings_and_is_warned_of_beside_a_kerb():
     hints = CAR.rough_hints()
+    hints["cameras"]["left"]["position_m"][2] -= 0.5
     hints["cameras"]["right"]["position_m"][2] -= 1
-    with pytest.raises(CalibrationError, match="of what right saw"):
-        calibrated(hints, frames=CAR.frames())
+    rig = calibrated(hints, frames=CAR.frames()).rig
+    assert rig.cameras[0].position_m[2] - rig.cameras[3].position_m[2] == pytest.approx(1.46, abs=0.12)
+    assert any("right" in warning and "hinted position" in warning for warning in rig.warnings)
 
 
 def test_clicks_correct_rough_hints_and_a_stray_one_is_named(hints):
