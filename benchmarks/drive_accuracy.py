@@ -23,6 +23,7 @@ DRIVES = {
     "a stop, and reversing": DemoDrive(waypoints=((0, 2), (5, 6.5), (7, 6.5), (9, 5.5), (14, 10))),
     "late cameras": DemoDrive(waypoints=((0, 0), (4, 2), (8, 7), (12, 10)), delays_s=(0, 0.04, -0.07, 0.15)),
     "rolling shutter": DemoDrive(rate_hz=5, readout_s=0.03),
+    "a slope": DemoDrive(grade=0.05),
     "2 Hz": DemoDrive(rate_hz=2),
     "30 Hz": DemoDrive(rate_hz=30),
 }

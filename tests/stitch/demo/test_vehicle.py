@@ -21,7 +21,7 @@ def vehicle():
 
 def test_route_is_a_smooth_loop_that_a_car_can_steer(vehicle):
     step_s = 0.05
-    x, z, yaw = np.array([vehicle.pose(seconds) for seconds in np.arange(-1, LAP_S + 1, step_s)]).T
+    x, z, yaw, *_ = np.array([vehicle.pose(seconds) for seconds in np.arange(-1, LAP_S + 1, step_s)]).T
     yaw, steps_m = np.unwrap(yaw), np.hypot(np.diff(x), np.diff(z))
     assert vehicle.pose(LAP_S + 3) == pytest.approx(vehicle.pose(3))
     assert steps_m / step_s == pytest.approx(2.9, abs=0.15)
@@ -44,6 +44,17 @@ def test_route_stays_clear_of_kerbs_and_things(seed):
         local = ((outline[:, None] - solids["centre"]) / solids["half_size"])[..., ::2]
         is_inside = (np.abs(local) < 1).all(-1) & ((local**2 * solids["rounding"][:, ::2]).sum(-1) < 1)
         assert not is_inside.any(), seconds
+
+
+def test_on_a_ramp_the_wheels_stay_on_the_road():
+    vehicle = DemoVehicle(SIZE, grade=0.05)
+    seconds = next(own for own in np.arange(-2, 2, 0.05) if vehicle.pose(own).x_m > -8.5)
+    assert np.sin(vehicle.pose(seconds).pitch_rad) == pytest.approx(0.05, abs=0.001)
+    left = vehicle.cameras[3]
+    [point] = vehicle.world_points(
+        3, left.lens.pixels(np.array([[-0.6, 1, 0]]) @ left.world_from_camera), seconds
+    )
+    assert point[1] == pytest.approx(0, abs=0.005)
 
 
 def test_hints_are_the_true_poses(vehicle):

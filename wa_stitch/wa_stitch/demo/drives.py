@@ -1,4 +1,4 @@
-"""The demo vehicle's drive as real ones go: with stops and reversing, late cameras and rolling shutters."""
+"""The demo vehicle's drive as real ones go: stops, reversing, slopes, late cameras and rolling shutters."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -23,10 +23,12 @@ class DemoDrive:
     delays_s: Sequence[float] = field(default=(0, 0, 0, 0))
     """How late each camera stamps its frames."""
     readout_s: float = 0.0
+    grade: float = 0.0
 
     @cached_property
     def vehicle(self) -> DemoVehicle:
-        return DemoVehicle(self.size, seed=self.seed, pace=PchipInterpolator(*np.transpose(self.waypoints)))
+        pace = PchipInterpolator(*np.transpose(self.waypoints))
+        return DemoVehicle(self.size, seed=self.seed, pace=pace, grade=self.grade)
 
     @property
     def times_s(self) -> Array:
@@ -42,5 +44,5 @@ class DemoDrive:
 
     def odometry(self) -> Array:
         """Rows of seconds, metres forward and left, and yaw."""
-        x, z, yaw = np.array(list(map(self.vehicle.pose, self.times_s))).T
+        x, z, yaw, *_ = np.array(list(map(self.vehicle.pose, self.times_s))).T
         return np.column_stack([self.times_s, z, -x, -yaw])

@@ -8,6 +8,9 @@ from wa_rectify.arrays import Array
 Vec3: TypeAlias = tuple[float, float, float]
 Interval: TypeAlias = tuple[float, float]
 
+Heading: TypeAlias = tuple[float, float, float, float]
+"""The cosine and the sine of a yaw, and then of a pitch."""
+
 BALL: Vec3 = (1, 1, 1)
 POST: Vec3 = (1, 0, 1)
 DISC: Vec3 = (1, 1, 0)

@@ -1,6 +1,6 @@
 """The layout: the rig stands in a square, and looks across a road and up a side street."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import cycle
 from math import hypot
@@ -16,6 +16,8 @@ ISLAND_HALF_LENGTH_M, ISLAND_Z_M = 11.0, 0.7
 """The centres of the island's round ends are at x = ±length, and at this z."""
 _KERB = Material(0xCFCCC4, grain=0.2, tile_m=(1.1, 5))
 _PAINT = Material(0xE6E4DA, grain=0.2)
+_TARMAC = Material(0x6E6D70, grain=0.2)
+_RAMP_M = 4.5
 _RAISED, _PAINTED = (-0.2, 0.002), (-0.2, ROAD_LEVEL_M + 0.002)
 _MIDDLE_M = (_NEAR_KERB_M + _FAR_KERB_M) / 2
 _FAR_M = 400.0
@@ -32,8 +34,11 @@ class Street:
 
 
 @lru_cache(maxsize=4)
-def build_street(seed: int, with_circuit: bool = False) -> Street:
-    """`with_circuit` makes the square an island, with a road around it that nothing else drives on."""
+def build_street(seed: int, with_circuit: bool = False, grade: float = 0.0) -> Street:
+    """`with_circuit` makes the square an island, with a road around it that nothing else drives on.
+
+    With a `grade`, the road past the island climbs a ramp, runs level, and comes down again.
+    """
     random = Random(seed)
     side_x = random.uniform(-3, 3)
     solids = _ground(random, side_x, with_circuit) + _houses(random, side_x) + _furniture(random, side_x)
@@ -41,14 +46,28 @@ def build_street(seed: int, with_circuit: bool = False) -> Street:
     if with_circuit:
         solids += _roadside(random, side_x)
         movers = [mover for mover in movers if mover.solids[0].centre[2] > _MIDDLE_M]
+    solids += _ramps(grade) if grade else []
     return Street(pack(solids, noise_shift), Traffic(movers))
+
+
+def road_rise_m(x: float, z: float, grade: float) -> float:
+    return grade * min(max(2 * _RAMP_M - abs(x), 0), _RAMP_M) * (z > _NEAR_KERB_M)
+
+
+def _ramps(grade: float) -> list[Solid]:
+    """A block that is sheared far enough has a ramp for a side."""
+    y, z = (ROAD_LEVEL_M, ROAD_LEVEL_M + grade * _RAMP_M), (_NEAR_KERB_M, _FAR_KERB_M)
+    return [
+        replace(block((-1.5 * sign * _RAMP_M, 0.5 * sign * _RAMP_M), y, z, _TARMAC), shear=(sign / grade, 0))
+        for sign in (-1, 1)
+    ]
 
 
 def _ground(random: Random, side_x: float, with_circuit: bool) -> list[Solid]:
     paving = Material(0xBFB3A0, grain=0.14, tile_m=(random.uniform(0.6, 0.9), random.uniform(0.4, 0.55)))
     everywhere = -_FAR_M, _FAR_M
     solids = [
-        block(everywhere, (-1, ROAD_LEVEL_M), everywhere, Material(0x6E6D70, grain=0.2)),
+        block(everywhere, (-1, ROAD_LEVEL_M), everywhere, _TARMAC),
         *(_circuit(paving) if with_circuit else _pavement(everywhere, _NEAR_KERB_M, paving)),
     ]
     for sign in (-1, 1):

@@ -10,7 +10,7 @@ from numba import njit
 
 from wa_rectify.arrays import Array
 from wa_stitch.demo.scene import Scene
-from wa_stitch.demo.solids import Vec3
+from wa_stitch.demo.solids import Heading, Vec3
 
 TILE_PX = 16
 BEAM_PX = 8
@@ -117,7 +117,7 @@ def draw_movers(
 def draw_beams(
     scene: Scene,
     body: Scene,
-    pose: tuple[Vec3, tuple[float, float]],
+    pose: tuple[Vec3, Heading],
     origin: Vec3,
     rays: Array,
     beams: Array,
@@ -130,16 +130,17 @@ def draw_beams(
     `rays` has each pixel's direction, its angular size or 0 to skip it, and room for a distance and a solid.
     """
     place, heading = pose
-    eye, sun = _along(place, _yawed(origin, heading), 1.0), _yawed(_TO_SUN, (heading[0], -heading[1]))
+    eye = _along(place, _turned(origin, heading), 1.0)
+    sun = _turned(_turned(_TO_SUN, (heading[0], -heading[1], 1.0, 0.0)), (1.0, 0.0, heading[2], -heading[3]))
     for beam in beams:
         top, left = int(beam[0]), int(beam[1])
         tile = rays[top : top + BEAM_PX, left : left + BEAM_PX]
-        near = _within_cone(scene, eye, _yawed(_vec3(beam[3:]), heading), 0.0, beam[2], work)
+        near = _within_cone(scene, eye, _turned(_vec3(beam[3:]), heading), 0.0, beam[2], work)
         low, high = (1e9, 1e9, 1e9), (-1e9, -1e9, -1e9)
         for y in range(tile.shape[0]):
             for x in range(tile.shape[1]):
                 if tile[y, x, 3] > 0:
-                    ray = _yawed(_vec3(tile[y, x]), heading)
+                    ray = _turned(_vec3(tile[y, x]), heading)
                     distance, solid = _trace(near, 0, len(near.links), eye, ray, inf)
                     tile[y, x, 4], tile[y, x, 5] = distance, solid
                     if solid >= 0:
@@ -154,7 +155,7 @@ def draw_beams(
                 pixel, distance, solid = tile[y, x, 3], tile[y, x, 4], int(tile[y, x, 5])
                 if pixel == 0:
                     continue
-                ray = _yawed(_vec3(tile[y, x]), heading)
+                ray = _turned(_vec3(tile[y, x]), heading)
                 if solid < 0:
                     colour = _sky(ray, scene.noise_shift)
                 else:
@@ -191,8 +192,9 @@ def _within_cone(scene: Scene, apex: Vec3, axis: Vec3, radius: float, spread: fl
 
 
 @_inline
-def _yawed(a: Vec3, heading: tuple[float, float]) -> Vec3:
-    return a[0] * heading[0] + a[2] * heading[1], a[1], a[2] * heading[0] - a[0] * heading[1]
+def _turned(a: Vec3, heading: Heading) -> Vec3:
+    y, z = a[1] * heading[2] + a[2] * heading[3], a[2] * heading[2] - a[1] * heading[3]
+    return a[0] * heading[0] + z * heading[1], y, z * heading[0] - a[0] * heading[1]
 
 
 @_inline

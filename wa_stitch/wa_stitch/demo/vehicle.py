@@ -17,7 +17,7 @@ from wa_stitch.demo.cameras import DemoCameras, imperfect_camera
 from wa_stitch.demo.renderer import FLIP_Y, RIG_HEIGHT_M, distances_m
 from wa_stitch.demo.scene import Scene, pack
 from wa_stitch.demo.solids import Material, Vec3, block, placed
-from wa_stitch.demo.street import ISLAND_HALF_LENGTH_M, ISLAND_Z_M, ROAD_LEVEL_M, build_street
+from wa_stitch.demo.street import ISLAND_HALF_LENGTH_M, ISLAND_Z_M, ROAD_LEVEL_M, build_street, road_rise_m
 from wa_stitch.demo.vehicle_renderer import Pose, VehicleRenderer
 
 LAP_S = 30.0
@@ -29,7 +29,7 @@ _MOUNTS = {
     "back": (178.9, -30, (-0.06, -0.82, -0.9)),
     "left": (-88.7, -44, (-1.02, -1.02, 2.1)),
 }
-_TURN_RADIUS_M = 7.0
+_TURN_RADIUS_M, _WHEELBASE_M = 7.0, 2.7
 _START_S = 1.6
 
 
@@ -39,13 +39,19 @@ class DemoVehicle(DemoCameras):
     Poses, rays and points are in the vehicle's frame: x right, y down and z forward, from the ground under
     the middle of the rear axle. `seed` chooses the street, and leaves the cameras and the route as they are.
     `pace` gives the time of the steady lap that it has reached, at each time.
+    `grade` is that of a ramp on its way.
     """
 
     def __init__(
-        self, size: tuple[int, int] = (640, 480), *, seed: int = 0, pace: Callable[[float], float] = float
+        self,
+        size: tuple[int, int] = (640, 480),
+        *,
+        seed: int = 0,
+        pace: Callable[[float], float] = float,
+        grade: float = 0.0,
     ) -> None:
         check_size(*size, "The demo's frame")
-        self._pace, cameras = pace, []
+        self._pace, self._grade, cameras = pace, grade, []
         for number, (name, (yaw, pitch, position_m)) in enumerate(_MOUNTS.items()):
             mount = Rotation.from_euler("YX", [yaw, pitch], degrees=True)
             cameras.append(imperfect_camera(number, name, size, _FOV_DEG, mount, np.array(position_m)))
@@ -78,20 +84,29 @@ class DemoVehicle(DemoCameras):
     def pose(self, seconds: float) -> Pose:
         """The rear wheels do not slip, so the vehicle points along its path."""
         (x, z), (dx, dz) = (_route()(self._pace(seconds) + _START_S, order).tolist() for order in (0, 1))
-        return Pose(x, z, float(np.arctan2(dx, dz)))
+        yaw = float(np.arctan2(dx, dz))
+        rear, front = (
+            road_rise_m(x + ahead * np.sin(yaw), z + ahead * np.cos(yaw), self._grade)
+            for ahead in (0, _WHEELBASE_M)
+        )
+        return Pose(x, z, yaw, float(rear), float(np.arcsin((front - rear) / _WHEELBASE_M)))
 
     def world_points(self, camera: int, points: ArrayLike, seconds: float = 0.0) -> Array:
         """What each pixel sees at that time, the vehicle's own body included, or NaN for the sky."""
         rays, position_m = self.world_rays(camera, points), self.cameras[camera].position_m
-        pose, street = self.pose(seconds), build_street(self._seed, with_circuit=True)
-        in_street = pose.rotation() @ position_m + [pose.x_m, RIG_HEIGHT_M - ROAD_LEVEL_M, pose.z_m]
+        pose, street = self.pose(seconds), build_street(self._seed, True, self._grade)
+        in_street = pose.rotation() @ position_m + [
+            pose.x_m,
+            RIG_HEIGHT_M - ROAD_LEVEL_M - pose.rise_m,
+            pose.z_m,
+        ]
         distances = distances_m(street, in_street, rays @ pose.rotation().T, seconds)
         origin = tuple((position_m * FLIP_Y).tolist())
         tracer.trace_distances(_body(), origin, np.nan_to_num(rays * FLIP_Y, nan=1.0), distances)
         return position_m + rays * np.where(np.isfinite(distances), distances, np.nan)[:, None]
 
     def _renderer(self, position_m: Array, world_rays: Rays) -> VehicleRenderer:
-        street = build_street(self._seed, with_circuit=True)
+        street = build_street(self._seed, True, self._grade)
         return VehicleRenderer(street, _body(), self.pose, position_m, world_rays)
 
 

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Image, Rays
+from wa_rectify.camera.rotations import from_yaw_pitch_roll
 from wa_rectify.runtime.threads import executor
 from wa_stitch.demo import tracer
 from wa_stitch.demo.renderer import FLIP_Y
@@ -28,11 +29,12 @@ class Pose(NamedTuple):
     z_m: float
     yaw_rad: float
     """Its heading, from z towards x: a right turn increases it."""
+    rise_m: float = 0.0
+    pitch_rad: float = 0.0
 
     def rotation(self) -> Array:
         """From the vehicle's axes to the street's."""
-        c, s = cos(self.yaw_rad), sin(self.yaw_rad)
-        return np.array([[c, 0, s], [0, 1, 0], [-s, 0, c]])
+        return from_yaw_pitch_roll(*np.degrees([self.yaw_rad, self.pitch_rad]))
 
 
 class VehicleRenderer:
@@ -54,8 +56,9 @@ class VehicleRenderer:
 
     def picture(self, seconds: float) -> Image:
         scene = merged(self._street.scene, self._street.traffic.at(seconds))
-        x, z, yaw = self._route(seconds)
-        pose, picture = ((x, ROAD_LEVEL_M, z), (cos(yaw), sin(yaw))), self._background.copy()
+        x, z, yaw, rise_m, pitch = self._route(seconds)
+        pose = (x, ROAD_LEVEL_M + rise_m, z), (cos(yaw), sin(yaw), cos(pitch), sin(pitch))
+        picture = self._background.copy()
 
         def draw(beams: Array) -> None:
             count = _MAX_BEAM_SOLIDS
