@@ -111,7 +111,7 @@ def examine(
         Odometry.load(odometry) if odometry else None,
     )
     drive = drive or Drive(partial(_as_footage, cameras, frame_times), lambda: poses)
-    vehicle = try_as_vehicle(inputs, drive, hints, previous, moved)
+    vehicle = try_as_vehicle(inputs, drive, hints, layout, previous, moved)
     try:
         result = vehicle.solved or solve_in_step(inputs, frame_times, solver)
     except CalibrationError as refusal:

@@ -35,10 +35,15 @@ class VehicleAttempt:
 
 
 def try_as_vehicle(
-    inputs: Sequence[CameraInput], drive: Drive, hints: Hints, previous: Rig | None, moved: Collection[str]
+    inputs: Sequence[CameraInput],
+    drive: Drive,
+    hints: Hints,
+    layout: Layout,
+    previous: Rig | None,
+    moved: Collection[str],
 ) -> VehicleAttempt:
     """Raises the refusal if the overlaps alone would lose what was asked for, or what the rig had."""
-    names, refusals = [own.name for own in inputs], dict[str, CalibrationError]()
+    refusals: dict[str, CalibrationError] = {}
     had_positions = previous and len({camera.position_m for camera in previous.cameras}) > 1
     would_lose_positions, unused = had_positions and not inputs[0].hint.position_m, []
     try:
@@ -50,7 +55,7 @@ def try_as_vehicle(
         if drive.is_expected or would_lose_positions:
             raise
         refusals["The drive was not used."] = refusal
-    solved, layout = None, Layout.of(hints, names)
+    solved = None
     hinted = [] if would_lose_positions else hinted_cameras(inputs, hints, layout)
     try:
         if would_lose_positions and previous and _is_same_vehicle(inputs, previous):

@@ -91,11 +91,12 @@ class VehicleKnocks:
         return [pair for pair in states if not set(pair) <= matched]
 
     def _movement(self) -> CameraMovement | None:
-        if not (angles_deg := [own.knock_deg for own in self._overlaps if own.knock_deg]):
+        knocks_deg = {own: angle for own in self._overlaps if (angle := own.knock_deg)}
+        if not knocks_deg:
             return None
         blame = np.zeros(len(self._names))
         for own in self._overlaps:
-            blame[list(own.pair)] += 1 if own.knock_deg else -own.is_steady
+            blame[list(own.pair)] += 1 if own in knocks_deg else -own.is_steady
         suspects = tuple(name for name, own in zip(self._names, blame, strict=True) if own == blame.max())
-        is_observed = any(own.knock_deg and own.has_lined_up for own in self._overlaps)
-        return CameraMovement(suspects, len(suspects) == 1, max(angles_deg), is_observed)
+        is_observed = any(own.has_lined_up for own in knocks_deg)
+        return CameraMovement(suspects, len(suspects) == 1, max(knocks_deg.values()), is_observed)

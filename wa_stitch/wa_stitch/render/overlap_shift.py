@@ -66,6 +66,7 @@ class OverlapShift:
             surface.inverse_depths(strip.viewpoint_m, rays) * abs(self.baseline_m) / strip.step
             for surface in (strip.surface.flat, strip.surface.wall)
         )
+        drawn = np.maximum(ground, bowl)
         scale = np.sqrt(1 - (rays @ strip.axes[0]) ** 2) * np.sign(self.baseline_m) / 2
         # Fading at the horizon would keep all the ground aligned, but shear the feet of what stands there.
         faded = shares * np.clip((_GROUND_FADE - ground / bowl) / (_GROUND_FADE - 1), 0, 1)
@@ -73,6 +74,6 @@ class OverlapShift:
         def shifts(disparity: float) -> Array:
             if disparity < 0:
                 return disparity * faded * scale
-            return (np.maximum(ground, bowl + disparity * shares) - np.maximum(ground, bowl)) * scale
+            return (np.maximum(ground, bowl + disparity * shares) - drawn) * scale
 
         return shifts

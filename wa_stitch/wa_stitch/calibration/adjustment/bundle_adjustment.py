@@ -49,7 +49,7 @@ def bundle_adjust(
     if tracks:
         blocks += [TrackBlock(layout, tracks), *motion_blocks(layout, inputs, tracks)]
         tolerance = _TRACK_TOLERANCE * len(tracks)
-    if start.motion and len(start.motion.poses) == 1:
+    if start.motion and start.motion.is_still:
         blocks += vanishing_blocks(layout, inputs)
     solution = solve([block for block in blocks if len(block.indices)], layout.start, tolerance)
     return replace(

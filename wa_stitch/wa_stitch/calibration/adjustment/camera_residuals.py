@@ -35,7 +35,7 @@ def camera_blocks(
             yield prior_block(layout.of_rotation[index], deviations, _HINTED_ROTATION_SIGMAS, dof=8)
         if index in start.free_fisheyes:
             yield fisheye_terms.curve_prior(indices, layout.start)
-            if len(start.driven.poses) == 1:
+            if start.driven.is_still:
                 # A drive's tracks cover the frame. One instant's matches lie only at its sides.
                 lines = camera.lines.straight(start.lenses[index])
                 yield lines.block(indices, partial(layout.lens, index), _LINE_SCALE_PX)

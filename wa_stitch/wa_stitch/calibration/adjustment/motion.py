@@ -63,6 +63,10 @@ class Motion:
         return self.stamps_s[:, 0]
 
     @property
+    def is_still(self) -> bool:
+        return len(self.stamps_s) == 1
+
+    @property
     def height(self) -> float:
         """The cameras' mean height."""
         return float(-self.positions[:, 1].mean())

@@ -29,7 +29,7 @@ def motion_blocks(
     layout: ParameterLayout, inputs: Sequence[CameraInput], tracks: Tracks
 ) -> Iterator[ResidualBlock]:
     start, where = layout.motion(layout.start), layout.motion(np.arange(len(layout.start)))
-    height, is_still = start.height, len(start.poses) == 1
+    height, is_still = start.height, start.is_still
     step = 0.0 if is_still else float(np.abs(start.steps[:, 2]).mean())
 
     def prior(

@@ -65,16 +65,20 @@ class Refinement:
         return fit
 
     def tracks(self, fit: Fit) -> Tracks:
-        """The clicks come first. The noise is what the estimate shows."""
-        tracks = reduce(Tracks.joined, [own.tracks for own in convincing(fit.found)], self._clicks)
+        """With the noise that the estimate shows."""
+        tracks = self._joined(fit)
         errors_px = np.r_[Structure(fit.estimate, tracks).errors_px if tracks else [], _MIN_NOISE_PX]
         return replace(tracks, noise_px=max(2 * float(np.median(errors_px)), _MIN_NOISE_PX))
 
     def adjusted(self, fit: Fit, *noises_px: float) -> Fit:
-        estimate, tracks = fit.estimate, self.tracks(fit)
+        estimate, tracks = fit.estimate, self._joined(fit)
         for noise_px in noises_px if tracks else ():
             estimate = bundle_adjust(estimate, [], self._inputs, tracks=replace(tracks, noise_px=noise_px))
         return Fit(estimate, fit.found)
+
+    def _joined(self, fit: Fit) -> Tracks:
+        """The clicks come first."""
+        return reduce(Tracks.joined, [own.tracks for own in convincing(fit.found)], self._clicks)
 
     def _converged(self, fit: Fit) -> Fit:
         """Until the matches no longer improve. An overlap that fits poorly stays with the wide search."""
