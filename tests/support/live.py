@@ -8,7 +8,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from wa_rectify.io.sources.collector import FrameCollector
-from wa_rectify.io.sources.readers import open_sources
+from wa_rectify.io.sources.opening import open_sources
 from wa_rectify.options.video import DecoderOptions, TimingOptions
 from wa_rectify.runtime.runtime import Runtime
 

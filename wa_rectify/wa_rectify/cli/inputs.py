@@ -8,7 +8,7 @@ from wa_rectify.cli.options import refuse_typed
 from wa_rectify.cli.terminal import say, working
 from wa_rectify.io.address import expand_variables, is_live
 from wa_rectify.io.sources.collector import FrameCollector
-from wa_rectify.io.sources.readers import open_sources, play
+from wa_rectify.io.sources.opening import open_sources, play
 from wa_rectify.io.sources.recordings import Recordings
 from wa_rectify.io.sources.source import Source
 from wa_rectify.options.video import DecoderOptions, TimingOptions

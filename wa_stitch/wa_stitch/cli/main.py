@@ -85,10 +85,9 @@ def calibrate(
     """Find the lenses and camera angles, and save them as a rig with its report."""
     from wa_rectify.cli.destination import YAML_SUFFIXES, checked_path
     from wa_rectify.cli.inputs import opened
+    from wa_stitch.cli.cameras import camera_names, checked_cameras
     from wa_stitch.cli.steps import (
         calibrate_and_print,
-        camera_names,
-        checked_cameras,
         make_calibrator,
         save,
         view_settings,

@@ -22,10 +22,9 @@ from wa_rectify.remap.device import device_status
 from wa_stitch import Rig, View
 from wa_stitch.calibration.calibrator import Calibrator
 from wa_stitch.calibration.matching.matches import Pair
+from wa_stitch.cli.cameras import camera_names, checked_cameras
 from wa_stitch.cli.steps import (
     calibrate_and_print,
-    camera_names,
-    checked_cameras,
     make_calibrator,
     stitch_offline,
     view_settings,

@@ -1,4 +1,4 @@
-"""The steps that the commands share: naming the cameras, calibrating, loading and saving."""
+"""The steps that the commands share: calibrating, loading and saving."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,6 @@ from wa_rectify import InputError
 from wa_rectify.cli.offline import write_output
 from wa_rectify.cli.options import option_name
 from wa_rectify.cli.terminal import say, working
-from wa_rectify.io.files.bag import cameras_in
 from wa_rectify.io.sources.samples import Sampler
 from wa_rectify.options.video import RunOptions
 from wa_rectify.views.view import ProjectionName
@@ -23,35 +22,10 @@ from wa_stitch.options.hints import HintOptions
 from wa_stitch.options.stitching import CalibrationOptions
 from wa_stitch.options.views import MainView, NamedViews
 from wa_stitch.report import report
-from wa_stitch.rig.camera import MAX_CAMERAS
 from wa_stitch.rig.hints import per_camera
 from wa_stitch.rig.store import RigStore
 from wa_stitch.views.settings import ViewSettings
 from wa_stitch.views.view import PANORAMA
-
-
-def checked_cameras(inputs: Sequence[str]) -> list[str]:
-    cameras = cameras_in(inputs[0]) if len(inputs) == 1 else list(inputs)
-    if cameras != list(inputs):
-        say(f"Reading {', '.join(cameras)}.")
-    if len(cameras) < 2:
-        raise InputError("A panorama needs two or more cameras. To correct one camera, use wa-rectify.")
-    if len(cameras) > MAX_CAMERAS:
-        raise InputError(f"A rig has at most {MAX_CAMERAS} cameras, not {len(cameras)}. Give one input each.")
-    return cameras
-
-
-def camera_names(rig: Rig | None, path: object, names: list[str], are_own: bool) -> list[str]:
-    """The rig's name for each input: the input's own if the rig has them all, and else by order."""
-    if rig is None:
-        return names
-    in_rig = [camera.name for camera in rig.cameras]
-    if len(in_rig) != len(names):
-        raise InputError(
-            f"{path} has {len(in_rig)} cameras, but {len(names)} inputs were given. "
-            f"Give one for each, in this order: {', '.join(in_rig)}."
-        )
-    return names if are_own and set(names) == set(in_rig) else in_rig
 
 
 def view_settings(view: View, named: NamedViews, main: MainView = MainView()) -> ViewSettings:

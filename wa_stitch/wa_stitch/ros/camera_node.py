@@ -7,7 +7,7 @@ from typing import Any
 from tf2_msgs.msg import TFMessage
 
 from wa_rectify import InputError
-from wa_rectify.io.sources.readers import open_sources
+from wa_rectify.io.sources.opening import open_sources
 from wa_rectify.io.sources.source import Source
 from wa_rectify.options.video import DecoderOptions
 from wa_rectify.ros.node import LATCHED, LiveNode

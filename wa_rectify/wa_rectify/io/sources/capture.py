@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from wa_rectify.arrays import Image
 from wa_rectify.io.frames.yuv import Frame, as_bgr
+
+if TYPE_CHECKING:
+    import av
 
 
 class Capture:
@@ -19,6 +23,8 @@ class Capture:
         self.stamp_ns = time.time_ns() if stamp_ns is None else stamp_ns
         self.pixel_aspect: float | None = None
         """From the stream's tag, if it says that the pixels are not square."""
+        self.sound: Sequence[av.AudioFrame] = ()
+        """What the camera has heard since its previous capture."""
 
     @classmethod
     def of(cls, frame: Frame, stamp_ns: int | None = None) -> Capture:
