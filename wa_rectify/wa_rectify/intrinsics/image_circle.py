@@ -1,6 +1,7 @@
 """The image circle of a fisheye that does not cover its sensor."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,6 +11,9 @@ from wa_rectify.arrays import Array, Points, frame_margin, rescale
 _SIDE = 256
 _RANSAC_SAMPLES = 400
 _TOLERANCE = 0.012
+# Arcs in the corners alone fit many ellipses.
+_MIN_ELLIPSE_DEG = 170
+_MIN_STRETCH, _MAX_STRETCH = 0.04, 2.5
 
 
 @dataclass(frozen=True)
@@ -18,14 +22,36 @@ class ImageCircle:
     y: float
     radius: float
 
-    def outside(self, size: tuple[int, int], share: float) -> Array:
+    def outside(self, size: tuple[int, int], share: float, pixel_aspect: float = 1.0) -> Array:
         """True at each pixel beyond this share of the radius."""
         rows, columns = np.ogrid[: size[1], : size[0]]
-        return (columns - self.x) ** 2 + (rows - self.y) ** 2 > (share * self.radius) ** 2
+        return (columns - self.x) ** 2 + ((rows - self.y) / pixel_aspect) ** 2 > (share * self.radius) ** 2
 
 
 def find_image_circle(grey: Array) -> ImageCircle | None:
-    """Night scenes have dark corners too, so the lit area must end on a circle near the frame's centre."""
+    fit = _best_fit(grey, is_round=True)
+    return fit and fit.circle
+
+
+def find_stretch(grey: Array) -> float | None:
+    """A pixel's width over its height, if the image circle has plainly been stretched to an ellipse."""
+    ellipse = _best_fit(grey, is_round=False)
+    if not ellipse or ellipse.support < _MIN_ELLIPSE_DEG or abs(np.log(ellipse.pixel_aspect)) < _MIN_STRETCH:
+        return None
+    circle = _best_fit(grey, is_round=True)
+    return None if circle and circle.support > 0.7 * ellipse.support else ellipse.pixel_aspect
+
+
+class _Fit(NamedTuple):
+    support: int
+    """The degrees of the boundary that lie on it."""
+    circle: ImageCircle
+    """Of an ellipse, the radius is the level one."""
+    pixel_aspect: float
+
+
+def _best_fit(grey: Array, is_round: bool) -> _Fit | None:
+    """Night scenes have dark corners too, so the lit area must end on a curve round the frame's centre."""
     scale = _SIDE / max(grey.shape)
     small = cv2.medianBlur(cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), 3)
     size = small.shape[1], small.shape[0]
@@ -35,12 +61,12 @@ def find_image_circle(grey: Array) -> ImageCircle | None:
         return None
     # A dim scene needs a low threshold, and glare in the lens barrel a high one.
     boundaries = [_boundary(small > dark + 4 + share * (light - dark)) for share in (0.03, 0.08, 0.16, 0.3)]
-    found = [_fit_circle(boundary, size) for boundary in boundaries if len(boundary) >= 20]
-    for _, circle in sorted(filter(None, found), key=lambda fit: -fit[0]):
-        beyond = circle.outside(size, 1.05)
+    found = [_fit(boundary, size, is_round) for boundary in boundaries if len(boundary) >= 20]
+    for fit in sorted(filter(None, found), key=lambda fit: -fit.support):
+        beyond = fit.circle.outside(size, 1.05, fit.pixel_aspect)
         if beyond.mean() > 0.01 and np.quantile(small[beyond], 0.7) < dark + 4 + 0.1 * (light - dark):
-            x, y = rescale(np.array([circle.x, circle.y]), np.divide(grey.shape[::-1], size)).tolist()
-            return ImageCircle(x, y, circle.radius / scale)
+            x, y = rescale(np.array([fit.circle.x, fit.circle.y]), np.divide(grey.shape[::-1], size)).tolist()
+            return fit._replace(circle=ImageCircle(x, y, fit.circle.radius / scale))
     return None
 
 
@@ -53,17 +79,27 @@ def _boundary(lit: Array) -> Points:
     return boundary[frame_margin(boundary, lit.shape[1], lit.shape[0]) > 2].astype(float)
 
 
-def _fit_circle(boundary: Points, size: tuple[int, int]) -> tuple[int, ImageCircle] | None:
-    """The inlier count and the circle. RANSAC, since dark objects hide parts of the boundary."""
-    design, squares = np.column_stack([2 * boundary, np.ones(len(boundary))]), (boundary**2).sum(axis=1)
-    triples = np.random.default_rng(0).integers(len(boundary), size=(_RANSAC_SAMPLES, 3))
-    fits = (np.linalg.pinv(design[triples]) @ squares[triples, None])[..., 0]
-    radii = np.sqrt(np.maximum(fits[:, 2] + (fits[:, :2] ** 2).sum(axis=1), 1))
-    is_inlier = np.abs(np.linalg.norm(boundary - fits[:, None, :2], axis=2) / radii[:, None] - 1) < _TOLERANCE
-    is_likely = (np.abs(fits[:, :2] / size - 0.5).max(axis=1) < 0.1) & (radii > 0.35 * min(size))
-    support = is_inlier.sum(axis=1) * is_likely
-    if support.max() < max(0.5 * len(boundary), 20):
+def _fit(boundary: Points, size: tuple[int, int], is_round: bool) -> _Fit | None:
+    """An upright ellipse x² + k·y² = 2a·x + 2b·y + c. RANSAC, since dark objects hide parts of it."""
+    x, y = boundary.T
+    design = np.column_stack([2 * boundary, np.ones(len(x)), *([] if is_round else [-y * y])])
+    squares = x * x + y * y
+
+    def ellipses(fits: Array) -> tuple[Array, Array, Array, Array]:
+        a, b, c = fits.T[:3]
+        k = np.ones_like(a) if is_round else np.clip(1 + fits[:, 3], _MAX_STRETCH**-2, _MAX_STRETCH**2)
+        return a, b / k, np.sqrt(np.maximum(c + a * a + b * b / k, 1)), np.sqrt(k)
+
+    samples = np.random.default_rng(0).integers(len(x), size=(_RANSAC_SAMPLES, design.shape[1]))
+    fits = (np.linalg.pinv(design[samples]) @ squares[samples, None])[..., 0]
+    cx, cy, radii, squashes = (values[:, None] for values in ellipses(fits))
+    is_inlier = np.abs(np.hypot(x - cx, (y - cy) * squashes) / radii - 1) < _TOLERANCE
+    is_central = np.maximum(np.abs(cx / size[0] - 0.5), np.abs(cy / size[1] - 0.5)) < 0.1
+    is_large = np.maximum(radii / size[0], radii / squashes / size[1]) > 0.35
+    support = (is_inlier & is_central & is_large).sum(axis=1)
+    if support.max() < max(0.5 * len(x), 20):
         return None
     inliers = is_inlier[support.argmax()]
-    x, y, rest = np.linalg.lstsq(design[inliers], squares[inliers], rcond=None)[0].tolist()
-    return int(support.max()), ImageCircle(x, y, float(np.sqrt(rest + x * x + y * y)))
+    best = np.linalg.lstsq(design[inliers], squares[inliers], rcond=None)[0]
+    *circle, squash = np.ravel(ellipses(best[None])).tolist()
+    return _Fit(int(support.max()), ImageCircle(*circle), 1 / squash)

@@ -112,10 +112,13 @@ def generic_prior(indices: Array, size: tuple[int, int], stretch: float | None =
     return prior_block(indices, deviations, sigmas, np.r_[_DOF[:count], [1e6] * 3])
 
 
-def shared_intrinsics_prior(first: Array, second: Array) -> ResidualBlock:
+def shared_intrinsics_prior(first: Array, second: Array, is_sure: bool = False) -> ResidualBlock:
     """Cameras with one frame size are usually one product, and differ only by manufacturing tolerances."""
     shared = _SHARED[min(len(first), len(second)) > _SHARED]
     first, second = first[shared], second[shared]
     return prior_block(
-        np.r_[first, second], lambda v: v[first] - v[second], _SHARED_SIGMA[: len(shared)], dof=4
+        np.r_[first, second],
+        lambda v: v[first] - v[second],
+        _SHARED_SIGMA[: len(shared)],
+        dof=1e4 if is_sure else 4,
     )

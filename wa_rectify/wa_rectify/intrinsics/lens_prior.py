@@ -39,9 +39,9 @@ class LensPrior:
         if self.fov_deg:
             scales = np.resize([1] if self.fov_is_exact else [1, 0.93, 1.07, 0.85, 1.15], len(grid))
             hinted = [(self.fov_deg * scale, cubic) for scale, (_, cubic) in zip(scales, grid, strict=True)]
-            lenses = [self._with_fov(fov, min(cubic, (150 / fov) ** 2 / 3)) for fov, cubic in hinted]
+            lenses = [self.with_fov(fov, min(cubic, (150 / fov) ** 2 / 3)) for fov, cubic in hinted]
         elif self.circle:
-            lenses = [self._with_fov(fov, EQUIDISTANT) for fov in _CIRCLE_FOVS_DEG]
+            lenses = [self.with_fov(fov, EQUIDISTANT) for fov in _CIRCLE_FOVS_DEG]
         else:
             lenses = [ParametricLens.centred(*self.size, fov, cubic) for fov, cubic in grid]
         return [*lenses, self.predicted.lens if self.predicted and not self.fov_deg else lenses[5]]
@@ -76,7 +76,7 @@ class LensPrior:
     def _fov_deg(self, lens: ParametricLens) -> Array:
         return 2 * np.degrees(np.arccos(lens.rays(np.array([[lens.cx + self._half_span, lens.cy]]))[:, 2]))
 
-    def _with_fov(self, fov_deg: float, cubic: float) -> ParametricLens:
+    def with_fov(self, fov_deg: float, cubic: float) -> ParametricLens:
         lens = ParametricLens.centred(*self.size, fov_deg, cubic)
         lens = replace(lens, focal=lens.focal * 2 * self._half_span / max(self.size))
         return replace(lens, cx=self.circle.x, cy=self.circle.y) if self.circle else lens

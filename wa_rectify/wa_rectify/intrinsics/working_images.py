@@ -13,7 +13,7 @@ from wa_rectify.arrays import Array, Image, check_image, grid_points
 from wa_rectify.camera.offsets import Offsets
 from wa_rectify.errors import CalibrationError, InputError, Refusal
 from wa_rectify.intrinsics.image_circle import ImageCircle, find_image_circle
-from wa_rectify.intrinsics.pixel_aspect import usual_aspect
+from wa_rectify.intrinsics.pixel_aspect import untagged_aspect
 from wa_rectify.io.sources.samples import MOMENTS
 
 OneOrMoreImages: TypeAlias = Image | Sequence[Image]
@@ -48,7 +48,7 @@ class WorkingImages:
         height, width = np.shape(images[0])[:2]
         if any(np.shape(image)[:2] != (height, width) for image in images):
             raise InputError(f"The frames of {name} differ in size. Pass frames from one camera mode.")
-        pixel_aspect = pixel_aspect or usual_aspect((width, height))
+        pixel_aspect = pixel_aspect or untagged_aspect(np.asarray(images[len(images) // 2]))
         square = width * max(pixel_aspect, 1), height / min(pixel_aspect, 1)
         scale = min(1, WORKING_SIDE / max(square))
         size = round(square[0] * scale), round(square[1] * scale)
@@ -70,6 +70,13 @@ class WorkingImages:
     def at_instant(self, index: int) -> WorkingImages:
         colour = self.colours[index]
         return replace(self, greys=[cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)], colours=[colour])
+
+    def mirrored(self) -> WorkingImages:
+        greys, colours = ([cv2.flip(image, 1) for image in own] for own in (self.greys, self.colours))
+        circle = self.circle and replace(self.circle, x=self.size[0] - 1 - self.circle.x)
+        return replace(
+            self, greys=greys, colours=colours, ignored=self.ignored[:, ::-1].copy(), circle=circle
+        )
 
     def ignoring(self, part: Array) -> WorkingImages:
         return replace(self, ignored=self.ignored | part)

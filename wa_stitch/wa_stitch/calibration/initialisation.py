@@ -13,6 +13,7 @@ from wa_rectify.intrinsics.lines import AnyLens
 from wa_stitch.calibration.adjustment.bundle_adjustment import adjust_to_convergence, bundle_adjust
 from wa_stitch.calibration.checks import refusals
 from wa_stitch.calibration.inputs import CameraInput
+from wa_stitch.calibration.matching.back_to_back import BackToBack
 from wa_stitch.calibration.matching.features import FeatureMatcher
 from wa_stitch.calibration.matching.matches import Matches, Pair
 from wa_stitch.calibration.matching.relative_rotation import RelativeRotation, find_relative_rotation
@@ -62,6 +63,18 @@ def initialise(inputs: Sequence[CameraInput], matcher: FeatureMatcher) -> tuple[
     unmatched = [pair for pair in overlapping_pairs(estimate, _LOOP_RADIUS / 2) if pair not in in_graph]
     closures += loop_closures(inputs, estimate, matcher, unmatched)
     return _adjust(estimate, tree + closures, inputs) if closures else (estimate, inliers)
+
+
+def initialise_back_to_back(inputs: Sequence[CameraInput], rims: BackToBack) -> RigEstimate:
+    lenses = [camera.with_circle_fov(rims.fov_deg) for camera in inputs]
+    rotation = inputs[0].hinted_rotation if inputs[0].hinted_rotation is not None else np.eye(3)
+    estimate = RigEstimate(lenses, [rotation, rotation @ rims.first_from_second])
+    return adjust_to_convergence(estimate, [rims.matches], inputs)
+
+
+def overlaps_plainly(pair: Sequence[CameraInput], candidates: Matches) -> bool:
+    lenses, edges = _best_lenses(pair, [candidates])
+    return any(edge.support >= _STRONG_SUPPORT and _track(pair, lenses, edge).is_verified for edge in edges)
 
 
 def _adjust(

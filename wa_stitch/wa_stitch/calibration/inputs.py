@@ -13,6 +13,7 @@ from wa_rectify.camera.camera_info import load_lens
 from wa_rectify.camera.lens import Lens
 from wa_rectify.camera.mask import Mask
 from wa_rectify.camera.offsets import Offsets
+from wa_rectify.camera.parametric_lens import EQUIDISTANT
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
 from wa_rectify.errors import InputError
 from wa_rectify.intrinsics.estimate import find_lines
@@ -26,6 +27,7 @@ from wa_rectify.io.files.image_file import read_image
 from wa_rectify.network.inference import Network
 from wa_rectify.options.lens import EstimationOptions
 from wa_rectify.runtime.threads import executor
+from wa_stitch.calibration.matching.back_to_back import with_equal_circles
 from wa_stitch.calibration.matching.matches import Matches
 from wa_stitch.rig.camera import MAX_CAMERAS
 from wa_stitch.rig.hints import Hint, Hints
@@ -91,6 +93,12 @@ class CameraInput:
         images = self.images.at_instant(index)
         return replace(self, images=images.undistorted(self.free_form) if self.free_form else images)
 
+    def with_circle_fov(self, fov_deg: float) -> AnyLens:
+        """The given lens, or else an equidistant one that sees this much across the image circle."""
+        if self.given_lens:
+            return self.given_lens.resized(*self.images.size)
+        return replace(self.lens_prior, fov_deg=None).with_fov(fov_deg, EQUIDISTANT)
+
     def candidates(self) -> Sequence[AnyLens]:
         lenses = self.lens_prior.candidates()
         return [self.given_lens.resized(*self.images.size)] * len(lenses) if self.given_lens else lenses
@@ -114,6 +122,7 @@ def read_inputs(
     aspects = [hint.pixel_aspect or estimation.pixel_aspect for hint in hinted]
     with executor("inputs", cv2.getNumberOfCPUs()) as pool:
         frames = list(pool.map(WorkingImages.of, cameras, names, aspects))
+    frames = list(with_equal_circles(frames))
     given = list(map(_given_lens, frames, _one_per_camera(lenses, Lens, names, "a Lens"), hinted))
     hidden = list(map(_mask, frames, _one_per_camera(masks, np.ndarray, names, "a mask image"), hinted))
     masked = []

@@ -3,20 +3,24 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from wa_stitch.calibration.checks import refusals
 from wa_stitch.calibration.checks.degeneracy import require_not_parallel, require_observable_lenses
 from wa_stitch.calibration.checks.look_alikes import check_look_alikes
+from wa_stitch.calibration.checks.mirrors import require_not_mirrored
 from wa_stitch.calibration.checks.quality import OverlapFit, measure_overlaps, require_fit
 from wa_stitch.calibration.drive.summary import DriveSummary
 from wa_stitch.calibration.finishing.cameras import make_cameras, with_alignment
 from wa_stitch.calibration.finishing.heading import axes_of_previous
 from wa_stitch.calibration.finishing.horizon import horizon_warnings, level_axes
 from wa_stitch.calibration.finishing.photometric import with_exposure
-from wa_stitch.calibration.initialisation import initialise
+from wa_stitch.calibration.initialisation import initialise, initialise_back_to_back
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.layout import Layout
+from wa_stitch.calibration.matching.back_to_back import find_back_to_back
 from wa_stitch.calibration.matching.features import FeatureMatcher
-from wa_stitch.calibration.matching.tracks import without_skipping
+from wa_stitch.calibration.matching.tracks import Overlap, without_skipping
 from wa_stitch.calibration.refinement import refine
+from wa_stitch.calibration.rig_estimate import RigEstimate
 from wa_stitch.rig.camera import Camera
 
 
@@ -39,7 +43,7 @@ def solve(
     moved: Collection[str] = (),
 ) -> Solved:
     matcher = FeatureMatcher([camera.images for camera in inputs])
-    estimate, overlaps = refine(inputs, matcher, *initialise(inputs, matcher))
+    estimate, overlaps = _register(inputs, matcher)
     overlaps = without_skipping(overlaps, estimate)
     verified = [overlap.matches for overlap in overlaps if overlap.is_verified]
     warnings = list(check_look_alikes(inputs, matcher, estimate, verified))
@@ -58,3 +62,21 @@ def solve(
     require_fit(inputs, estimate, cameras, fits, is_aligned)
     cameras = with_exposure(cameras, [camera.images.colours[-1] for camera in inputs])
     return Solved(inputs, cameras, fits, warnings)
+
+
+def _register(inputs: Sequence[CameraInput], matcher: FeatureMatcher) -> tuple[RigEstimate, list[Overlap]]:
+    if not any(camera.is_fixed for camera in inputs) and (
+        rims := find_back_to_back([own.images for own in inputs])
+    ):
+        start = initialise_back_to_back(inputs, rims)
+        try:
+            return refine(inputs, matcher, start, [rims.matches])
+        except refusals.NoOverlapError:
+            # The rims are too thin or too plain to track corners in.
+            count = len(rims.matches)
+            return start, [Overlap(rims.matches, count, count, count, is_correlated=True)]
+    try:
+        return refine(inputs, matcher, *initialise(inputs, matcher))
+    except refusals.NoOverlapError as refusal:
+        require_not_mirrored(inputs, matcher, refusal.connected)
+        raise

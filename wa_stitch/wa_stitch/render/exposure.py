@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Image
-from wa_stitch.render.gains import BRIGHT, DARK, MIN_PIXELS
+from wa_stitch.render.gains import BRIGHT, DARK, MIN_PIXELS, find_grey_side, mean_chroma
 
 _LOG = np.log(np.maximum(np.arange(256, dtype=np.float32), 1))
 _USABLE = (DARK,) * 3, (BRIGHT,) * 3
@@ -16,7 +16,6 @@ _SUDDEN_CHANGE = 0.06
 # A larger residual means that the cameras see different objects, because of parallax.
 _MAX_RESIDUAL = 0.25
 _COARSE_STEP = 8, 4
-_GREY_CHROMA, _COLOUR_CHROMA = 1.5, 4.0
 
 
 class ExposureRatio:
@@ -35,7 +34,9 @@ class ExposureRatio:
     def update(self, images: Sequence[Image], elapsed_s: float) -> None:
         """If too few pixels are usable, the ratio stays as it was."""
         first, second = (cv2.blur(image, (3, 3)) for image in images)
-        self._detect_grey([_mean_chroma(image, self._mask) for image in (first, second)])
+        self.grey_side = find_grey_side(
+            [mean_chroma(image, self._mask) for image in (first, second)], self.grey_side
+        )
         usable = cv2.inRange(first, *_USABLE) & cv2.inRange(second, *_USABLE) & self._mask
         ratios = cv2.LUT(second, _LOG) - cv2.LUT(first, _LOG) - self._vignetting
         samples = ratios[::2, ::2][usable[::2, ::2].view(bool)]
@@ -49,12 +50,6 @@ class ExposureRatio:
                 local = self._smooth(cv2.subtract(ratios, (*ratio, 0)), usable)
         self.local = low_pass(self.local, local, elapsed_s / _LOCAL_TIME_CONSTANT_S)
 
-    def _detect_grey(self, chromas: list[float]) -> None:
-        if min(chromas) > _GREY_CHROMA * (1 if self.grey_side is None else 2):
-            self.grey_side = None
-        elif max(chromas) > _COLOUR_CHROMA:
-            self.grey_side = int(np.argmin(chromas))
-
     def _smooth(self, residuals: Array, usable: Array) -> Array:
         """A normalised convolution. It fades to zero where no pixel is usable."""
         usable = usable & cv2.inRange(residuals, (-_MAX_RESIDUAL,) * 3, (_MAX_RESIDUAL,) * 3)
@@ -63,11 +58,6 @@ class ExposureRatio:
             for term in (cv2.copyTo(residuals, usable), usable.astype(np.float32))
         )
         return total / (count[..., None] + 0.03)
-
-
-def _mean_chroma(image: Image, mask: Array) -> float:
-    blue, green, red = cv2.split(image)
-    return cv2.mean(cv2.max(cv2.absdiff(blue, green), cv2.absdiff(red, green)), mask)[0]
 
 
 def low_pass(old: Array, new: Array, time_constants: float) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array
@@ -10,6 +11,19 @@ MAX_GAIN = 4.0
 # Darker levels are noisy, and brighter ones are clipped. A ratio needs this many usable pixels.
 DARK, BRIGHT, MIN_PIXELS = 12, 245, 30
 _PRIOR_WEIGHT = 1e-2
+_GREY_CHROMA, _COLOUR_CHROMA = 1.5, 4.0
+
+
+def mean_chroma(image: Array, mask: Array | None = None) -> float:
+    blue, green, red = cv2.split(image)
+    return cv2.mean(cv2.max(cv2.absdiff(blue, green), cv2.absdiff(red, green)), mask)[0]
+
+
+def find_grey_side(chromas: Sequence[float], before: int | None = None) -> int | None:
+    """0 or 1 if only that camera of a pair has no colour, as in an infrared night mode."""
+    if min(chromas) > _GREY_CHROMA * (1 if before is None else 2):
+        return None
+    return int(np.argmin(chromas)) if max(chromas) > _COLOUR_CHROMA else before
 
 
 def log_gains(

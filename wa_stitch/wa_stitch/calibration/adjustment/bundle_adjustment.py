@@ -43,7 +43,7 @@ def bundle_adjust(
     blocks: list[Block] = [
         *overlap_blocks(layout, start, overlaps, hold_plane),
         *camera_blocks(layout, start, inputs),
-        *shared_intrinsics_blocks(layout, start),
+        *shared_intrinsics_blocks(layout, start, inputs),
     ]
     tolerance = 0.025 * len(inputs)
     if tracks:

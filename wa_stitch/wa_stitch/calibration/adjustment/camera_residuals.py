@@ -47,8 +47,13 @@ def camera_blocks(
             yield lines.block(indices, partial(layout.lens, index), _LINE_SCALE_PX)
 
 
-def shared_intrinsics_blocks(layout: ParameterLayout, start: RigEstimate) -> Iterator[ResidualBlock]:
+def shared_intrinsics_blocks(
+    layout: ParameterLayout, start: RigEstimate, inputs: Sequence[CameraInput]
+) -> Iterator[ResidualBlock]:
     """Ties each lens to the last one before it that has the same size and a similar focal length."""
+    radii = [camera.images.circle and camera.images.circle.radius for camera in inputs]
+    # Back to back, the matches give only the sum of two fields of view. Equal image circles give the rest.
+    are_twins = all(radii) and len(set(radii)) == 1
     free = [(lens, ids) for lens, ids in zip(start.lenses, layout.of_lens, strict=True) if len(ids)]
     for index, (lens, indices) in enumerate(free):
         similar = [
@@ -58,6 +63,6 @@ def shared_intrinsics_blocks(layout: ParameterLayout, start: RigEstimate) -> Ite
             and abs(layout.start[other_indices[0]] - layout.start[indices[0]]) < _MAX_SHARED_LOG_FOCAL
         ]
         if similar and isinstance(lens, ParametricLens):
-            yield lens_parameters.shared_intrinsics_prior(similar[-1], indices)
+            yield lens_parameters.shared_intrinsics_prior(similar[-1], indices, are_twins)
         elif similar:
             yield fisheye_terms.shared_curve_prior(similar[-1], indices)

@@ -102,10 +102,18 @@ def find_warnings(
         elif overlap.agreement < _WEAK_AGREEMENT:
             yield f"{what} looks alike in only {overlap.agreement:.0%} of its detail. Mask what is not scene."
     yield from find_conflicts(inputs, cameras, [fit.pair for fit in fits if fit.is_measured])
+    if _closes_sphere(inputs, cameras) and all(fit.is_measured for fit in fits):
+        return
     for camera, hint in zip(cameras, (camera.hint for camera in inputs), strict=True):
         sigma, what = camera.lens.uncertainty, f"The field of view of {camera.name}"
         if sigma and sigma.fov_deg > _WEAK_FOV_DEG and not (hint.fixed and hint.fov_deg):
             yield f"{what} is known only to ±{sigma.fov_deg:.0f}°. {_FOV_REMEDY}"
+
+
+def _closes_sphere(inputs: Sequence[CameraInput], cameras: Sequence[Camera]) -> bool:
+    """Then the seam fixes the lenses. Their uncertainty is for the frame's edge, which is dark."""
+    are_opposite = cameras[0].rig_from_camera[:, 2] @ cameras[1].rig_from_camera[:, 2] < -0.95
+    return len(inputs) == 2 and bool(are_opposite) and all(camera.images.circle for camera in inputs)
 
 
 def _in_working_px(error_px: float, camera: CameraInput) -> float:

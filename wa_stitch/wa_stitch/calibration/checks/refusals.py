@@ -8,28 +8,48 @@ from wa_stitch.calibration.inputs import CameraInput
 _HINTS = "Or give each camera's rough field of view and yaw as hints."
 _FIX = "If you know the cameras' angles, give them as hints and set fixed."
 _SURE_OVERLAP_DEG = 540
+MIRROR_REMEDY = "Add #mirror to that camera's address, as in rear.mp4#mirror, or switch its mirroring off."
 
 
-def no_overlap(inputs: Sequence[CameraInput], connected: Collection[int]) -> CalibrationError:
+class NoOverlapError(CalibrationError):
+    connected: Collection[int]
+    """The cameras that are joined to the first."""
+
+
+def no_overlap(inputs: Sequence[CameraInput], connected: Collection[int]) -> NoOverlapError:
+    refusal = NoOverlapError(*_no_overlap(inputs, connected))
+    refusal.connected = connected
+    return refusal
+
+
+def _no_overlap(inputs: Sequence[CameraInput], connected: Collection[int]) -> tuple[Refusal, str]:
     reached, rest = (
         ", ".join(camera.name for index, camera in enumerate(inputs) if (index in connected) == side)
         for side in (True, False)
     )
     fovs_deg = [camera.rough_fov_deg for camera in inputs]
     if sum(fovs_deg) > _SURE_OVERLAP_DEG and min(fovs_deg) > 140:
-        return CalibrationError(
+        return (
             Refusal.TOO_FAR_APART,
             f"Lenses this wide must overlap, but nothing looks alike between {reached} and {rest}. That "
             "happens when cameras stand far apart compared with what they see, as on the sides of a vehicle. "
             "Calibrate while the vehicle drives and turns, or in an open place. Or give rough angles and "
             "positions, and one height_m, with no pose fixed, as in examples/vehicle_hints.yaml.",
         )
-    return CalibrationError(
+    return (
         Refusal.NO_OVERLAP,
         f"Found no shared view between {reached} and {rest}. Burnt-in text does not count. Check that these "
         "are the right cameras, turn them until about a quarter of each picture overlaps, and have something "
         "with detail in that part, a few metres away. If you gave calibrations, check that each is its "
         f"camera's. {_HINTS if inputs[0].hinted_rotation is None else _FIX}",
+    )
+
+
+def mirrored(first: str, second: str) -> CalibrationError:
+    return CalibrationError(
+        Refusal.NO_OVERLAP,
+        f"{first} and {second} overlap, but one gives a mirror image, as a reversing camera does. See in "
+        f"which of them text reads backwards. {MIRROR_REMEDY}",
     )
 
 

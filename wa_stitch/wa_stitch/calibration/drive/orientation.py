@@ -8,6 +8,7 @@ from wa_rectify.arrays import Array, unit
 from wa_rectify.errors import CalibrationError, Refusal
 from wa_rectify.intrinsics.lines import AnyLens
 from wa_stitch.calibration.adjustment.motion import Motion
+from wa_stitch.calibration.checks.refusals import MIRROR_REMEDY
 from wa_stitch.calibration.drive.keyframes import Keyframes
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.rig_estimate import RigEstimate
@@ -82,8 +83,8 @@ def _require_not_mirrored(inputs: Sequence[CameraInput], turns: Array) -> None:
         if is_sure and is_turn.sum() > 2 and np.median(own[is_turn] / usual[is_turn]) < -0.5:
             raise CalibrationError(
                 Refusal.POOR_FIT,
-                f"The picture of {camera.name} turns against the others. If it is mirrored, as a reversing "
-                "camera's often is, switch that off. If it is upside down, give it a roll_deg of 180.",
+                f"The picture of {camera.name} turns against the others. If it is upside down, give it a "
+                f"roll_deg of 180. Or it is a mirror image, as from a reversing camera. {MIRROR_REMEDY}",
             )
 
 

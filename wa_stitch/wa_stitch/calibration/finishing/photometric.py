@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Image, Points, grid_points, rescale
-from wa_stitch.render.gains import BRIGHT, DARK, MIN_PIXELS, log_gains
+from wa_stitch.render.gains import BRIGHT, DARK, MIN_PIXELS, find_grey_side, log_gains, mean_chroma
 from wa_stitch.rig.camera import Camera
 
 _SMALL = (96, 72)
@@ -53,11 +53,10 @@ def _colour_ratios(cameras: Sequence[Camera], frames: Sequence[Image]) -> Iterat
         if len(usable) >= MIN_PIXELS:
             radii1 = cameras[first].squared_radii(points[first][usable])
             radii2 = cameras[second].squared_radii(in_second[usable])
-            yield (
-                (first, second),
-                np.log(levels[1, usable] / levels[0, usable]),
-                np.column_stack([radii1, radii2]),
-            )
+            ratios = np.log(levels[1, usable] / levels[0, usable])
+            if find_grey_side([mean_chroma(own[None, usable]) for own in levels]) is not None:
+                ratios[:] = ratios.mean(axis=1, keepdims=True)
+            yield (first, second), ratios, np.column_stack([radii1, radii2])
 
 
 def _vignetting(overlaps: Sequence[_ColourRatios], eye: Array) -> Array:

@@ -32,6 +32,11 @@ class Features:
     descriptors: Array
     """RootSIFT, so of unit length."""
 
+    def mirrored(self, width: int) -> "Features":
+        """Those of the mirror image. A descriptor is 4×4 cells of 8 directions, about its own axis."""
+        cells = self.descriptors.reshape(-1, 4, 4, 8)[:, ::-1, :, -np.arange(8)]
+        return Features(self.points * [-1, 1] + [width - 1, 0], cells.reshape(-1, _DESCRIPTOR_SIZE))
+
 
 class FeatureMatcher:
     """Candidate matches over all instants, without those on overlays."""
@@ -68,6 +73,11 @@ class FeatureMatcher:
             parts.append(match_features(pair, features1, features2, rays, radius))
         matches = Matches.joined(parts)
         return matches.where(~_is_overlay(matches, *(self._images[camera] for camera in pair)))
+
+    def match_mirrored(self, first: int, second: int) -> Matches:
+        """As cameras 0 and 1, at one instant, with the second's image flipped from left to right."""
+        flipped = self._features[second][0].mirrored(self._images[second].size[0])
+        return match_features((0, 1), self._features[first][0], flipped)
 
     def repeated_share(self, camera: int, region: Array) -> float:
         """The share of the features in `region` that have a near copy elsewhere in the same image."""

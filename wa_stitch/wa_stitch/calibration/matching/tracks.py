@@ -31,6 +31,8 @@ class Overlap:
     agreeing_cells: int
     textured_cells: int
     shared_cells: float
+    is_correlated: bool = False
+    """Whether the overlap as a whole has been matched, so that it needs no count of tracks."""
 
     @property
     def agreement(self) -> float:
@@ -40,6 +42,8 @@ class Overlap:
     @property
     def is_verified(self) -> bool:
         """Whether the two images really show the same scene."""
+        if self.is_correlated:
+            return True
         if not any(self.agreement >= share and self.agreeing_cells >= cells for share, cells in _ENOUGH):
             return False
         # A logo or a block of text moves by a pure translation. A rotated camera never gives one.

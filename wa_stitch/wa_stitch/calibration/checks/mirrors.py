@@ -1,0 +1,21 @@
+"""A camera that gives a mirror image, as reversing cameras do, matches no other until it is flipped."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import product
+
+from wa_stitch.calibration.checks import refusals
+from wa_stitch.calibration.initialisation import overlaps_plainly
+from wa_stitch.calibration.inputs import CameraInput
+from wa_stitch.calibration.matching.features import FeatureMatcher
+
+
+def require_not_mirrored(
+    inputs: Sequence[CameraInput], matcher: FeatureMatcher, connected: Collection[int]
+) -> None:
+    """For a rig in which nothing joins the `connected` cameras to the rest."""
+    rest = [index for index in range(len(inputs)) if index not in connected]
+    for first, second in product(connected, rest):
+        pair = [inputs[first], replace(inputs[second], images=inputs[second].images.mirrored())]
+        if overlaps_plainly(pair, matcher.match_mirrored(first, second)):
+            raise refusals.mirrored(inputs[first].name, inputs[second].name)

@@ -1,0 +1,140 @@
+"""Two circular fisheyes that stand back to back, as in a 360° camera.
+
+They share only the rims of their image circles, where features are too few and too distorted to match.
+Unrolled, the two rims differ by about a shift: along them by the roll, and across by the field of view.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy import fft, ndimage
+
+from wa_rectify.arrays import Array, Points
+from wa_rectify.camera.rotations import from_yaw_pitch_roll
+from wa_rectify.intrinsics.image_circle import ImageCircle
+from wa_rectify.intrinsics.working_images import LIT_SHARE, WorkingImages
+from wa_rectify.io.sources.scene_change import detail_of, has_moved
+from wa_stitch.calibration.matching.matches import Matches
+
+# A rim's cells are about half a degree each way. Its rows are shares of the circle's radius.
+_COLUMNS, _SEGMENTS, _ROW_STEP, _ROWS = 720, 36, 0.005, 52
+_MIN_SHARED_ROWS = 4
+# In cells: how far a tilt between the lenses, or parallax, moves a segment from the common shift.
+_SLACK = 5, 4
+# In standard deviations of the other rolls' scores. Real 360° cameras reach 20 or more.
+_MIN_SIGNIFICANCE = 10.0
+_MIN_CORRELATION, _MIN_MATCHES = 0.45, 5
+_MAX_RADIUS_RATIO = 1.08
+
+
+@dataclass(frozen=True)
+class BackToBack:
+    matches: Matches
+    first_from_second: Array
+    fov_deg: float
+    """Across the image circle, if the lenses were equidistant."""
+
+
+def with_equal_circles(cameras: Sequence[WorkingImages]) -> Sequence[WorkingImages]:
+    """Of two like fisheyes, the larger circle has taken in glare in the lens barrel."""
+    circles = [images.circle for images in cameras if images.circle]
+    radii = [circle.radius for circle in circles]
+    if not (len(cameras) == len(circles) == 2 and cameras[0].size == cameras[1].size):
+        return cameras
+    if max(radii) > _MAX_RADIUS_RATIO * min(radii):
+        return cameras
+    circles = [replace(circle, radius=min(radii)) for circle in circles]
+    return [
+        replace(images.ignoring(circle.outside(images.size, LIT_SHARE)), circle=circle)
+        for images, circle in zip(cameras, circles, strict=True)
+    ]
+
+
+def find_back_to_back(cameras: Sequence[WorkingImages]) -> BackToBack | None:
+    circles = [images.circle for images in cameras if images.circle]
+    if not len(cameras) == len(circles) == 2:
+        return None
+    if not has_moved(*([detail_of(images.colours[0])] for images in cameras)):
+        # A stereo pair. The rim of a symmetric scene would match its own mirror image.
+        return None
+    first, second = (_rims(cameras[side], circles[side], side) for side in (0, 1))
+    scores, correlations = _correlate(first, second)
+    slack = 1, 2 * _SLACK[0] + 1, 2 * _SLACK[1] + 1
+    total = (ndimage.maximum_filter(scores, slack, mode=("nearest", "nearest", "wrap")).clip(0) ** 2).sum(0)
+    typical = np.median(total, axis=1, keepdims=True)
+    spread = 1.48 * np.median(np.abs(total - typical), axis=1, keepdims=True)
+    excess = total - typical
+    row, column = np.unravel_index(
+        ndimage.uniform_filter(excess, slack[1:], mode="wrap").argmax(), total.shape
+    )
+
+    if excess[row, column] <= _MIN_SIGNIFICANCE * spread[row, 0]:
+        return None
+    rows = np.clip(row + np.arange(-_SLACK[0], _SLACK[0] + 1), 0, len(total) - 1)
+    columns = column + np.arange(-_SLACK[1], _SLACK[1] + 1)
+    near = scores[:, rows][..., columns % _COLUMNS]
+    best_rows, best_columns = np.unravel_index(near.reshape(_SEGMENTS, -1).argmax(axis=1), near.shape[1:])
+    rows, columns, segments = rows[best_rows], columns[best_columns], np.arange(_SEGMENTS)
+    is_found = correlations[segments, rows, columns % _COLUMNS] > _MIN_CORRELATION
+    if is_found.sum() < _MIN_MATCHES:
+        return None
+    shares = LIT_SHARE - (rows[is_found] + _MIN_SHARED_ROWS - 1) / 2 * _ROW_STEP
+    middles = (segments[is_found] + 0.5) * _COLUMNS / _SEGMENTS - 0.5
+    in_first = _on_rim(circles[0], 0, shares, middles)
+    in_second = _on_rim(circles[1], 1, shares, middles + columns[is_found])
+    roll_deg = float(np.median(columns[is_found])) * 360 / _COLUMNS
+    rotation = from_yaw_pitch_roll(180, 0, roll_deg)
+    return BackToBack(Matches(0, 1, in_first, in_second), rotation, 180 / float(np.median(shares)))
+
+
+def _on_rim(circle: ImageCircle, side: int, shares: Array, columns: Array) -> Points:
+    """Seen from behind, the rim runs the other way round."""
+    angles = columns * 2 * np.pi / _COLUMNS
+    radii = circle.radius * shares
+    return np.stack([circle.x + (-1) ** side * radii * np.cos(angles), circle.y + radii * np.sin(angles)], -1)
+
+
+def _rims(images: WorkingImages, circle: ImageCircle, side: int) -> Array:
+    """(instants, rows, columns) of local contrast, from the edge inwards. Zero where nothing is seen."""
+    shares = LIT_SHARE - _ROW_STEP * np.arange(_ROWS)[:, None]
+    source = _on_rim(circle, side, shares, np.arange(_COLUMNS)).astype(np.float32)
+    is_seen = cv2.remap((~images.ignored).astype(np.float32), source, None, cv2.INTER_NEAREST)
+
+    def local_mean(values: Array, sigmas: tuple[float, float]) -> Array:
+        weighted, weights = (
+            ndimage.gaussian_filter(own, sigmas, mode=("constant", "wrap"))
+            for own in (values * is_seen, is_seen)
+        )
+        return weighted / (weights + 1e-6)
+
+    rims = []
+    for grey in images.greys:
+        rim = cv2.remap(cv2.GaussianBlur(grey, (0, 0), circle.radius / 400), source, None, cv2.INTER_LINEAR)
+        # Only changes along the rim count. Those across it are mostly the lens's own shading.
+        detail = rim - local_mean(rim.astype(np.float32), (0, 4))
+        rims.append(is_seen * detail / np.sqrt(local_mean(detail**2, (3, 5)) + 9))
+    return np.array(rims)
+
+
+def _correlate(first: Array, second: Array) -> tuple[Array, Array]:
+    """By (segment of the first, shared rows, shift): the evidence for a match, and the correlation.
+
+    The rims face each other, so the rows convolve while the columns correlate.
+    """
+    count, shape = min(len(first), len(second)), (2 * _ROWS, _COLUMNS)
+    in_segment = np.arange(_COLUMNS) * _SEGMENTS // _COLUMNS == np.arange(_SEGMENTS)[:, None, None]
+
+    def summed(ones: Array, others: Array) -> Array:
+        spectrum = sum(
+            fft.rfft2((one * in_segment)[..., -np.arange(_COLUMNS)], shape) * fft.rfft2(other, shape)
+            for one, other in zip(ones.astype(np.float32), others.astype(np.float32), strict=True)
+        )
+        return fft.irfft2(spectrum, shape)[:, _MIN_SHARED_ROWS - 1 : _ROWS]
+
+    products = summed(first[:count], second[:count])
+    energies = [np.square(rims[:count]).sum(axis=0, keepdims=True) for rims in (first, second)]
+    everywhere = np.ones_like(energies[0])
+    energy = np.sqrt(np.abs(summed(energies[0], everywhere) * summed(everywhere, energies[1]))) + 5
+    return products / np.sqrt(energy), products / energy
