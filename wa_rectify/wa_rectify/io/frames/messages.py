@@ -47,7 +47,7 @@ def decompressed(message: Any, what: str = "The frame") -> Image:
     return image
 
 
-def to_lens(info: Any, what: str = "The camera_info") -> Lens | None:
+def to_lens(info: Any, what: str = "The camera_info", image_topic: str = "") -> Lens | None:
     """The lens of the image that goes with a `CameraInfo`, or None for an uncalibrated camera.
 
     By REP 104 the calibration is of the whole sensor, which is cut to `roi` and then binned.
