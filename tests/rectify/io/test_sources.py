@@ -1,11 +1,9 @@
 import socket
 import time
-from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from io import BytesIO
 from itertools import pairwise
-from types import SimpleNamespace
 
 import av
 import pytest
@@ -15,7 +13,7 @@ from rectify.io.test_video_files import ORANGE, number, numbered, record
 from support.live import LiveCameras, error_of, until
 from wa_rectify import InputError
 from wa_rectify.io.address import CAMERA_SCHEMES, Url
-from wa_rectify.io.sources.network_camera import ReceivedPacket, drop_late_packets, network_captures
+from wa_rectify.io.sources.network_camera import network_captures
 from wa_rectify.io.sources.synchronizer import Synchronizer
 from wa_rectify.options.video import DecoderOptions
 
@@ -87,17 +85,6 @@ def test_a_slow_reader_gets_the_newest_frames(server, keep):
         (capture,) = until(lambda: synchronizer.take(time.monotonic()))
         assert capture in arrived[-3:]
         until(lambda: capture not in arrived[-10:])  # noqa: B023
-
-
-@pytest.mark.parametrize(
-    ("frames", "kept"), [("Kpp", "Kpp"), ("ppKppppppKp", "Kp"), ("p" * 50, "p" * 50), ("p" * 100, "")]
-)
-def test_a_late_decoder_skips_to_the_newest_key_frame(frames, kept):
-    backlog = deque(
-        ReceivedPacket(SimpleNamespace(is_keyframe=f == "K"), i * 40_000_000) for i, f in enumerate(frames)
-    )
-    drop_late_packets(backlog, len(frames) * 40_000_000)
-    assert "".join("pK"[each.packet.is_keyframe] for each in backlog) == kept
 
 
 def test_a_camera_that_loses_power_gives_no_late_frame(pictures):

@@ -10,13 +10,15 @@ import numpy as np
 from wa_rectify.arrays import Image
 from wa_rectify.errors import InputError
 from wa_rectify.io.sources.capture import Capture
+from wa_rectify.io.sources.packets import KEY_FRAME_PATIENCE_S
+from wa_rectify.io.sources.readers import awaits_key_frame
 from wa_rectify.io.sources.samples import FOOTAGE_HZ, MOMENTS, Clip, Moment, Samples, clock_skews_s
-from wa_rectify.io.sources.source import Source
+from wa_rectify.io.sources.source import Source, camera_subject
 from wa_rectify.io.sources.synchronizer import Synchronizer
 from wa_rectify.options.video import TimingOptions
 from wa_rectify.runtime.runtime import Runtime
 
-# Long enough for a connection, and for the next key frame of most cameras.
+# Long enough for a connection. The wait for a key frame does not count.
 _WAIT_FOR_FRAMES_S = 15.0
 _WAIT_AFTER_FAULT_S = 4.0
 # A driver's camera_info may be discovered a little after its images.
@@ -33,6 +35,7 @@ class FrameCollector:
         self.sources, self.names = sources, [source.name for source in sources]
         self.is_collecting = self._is_filming = False
         self._stopping, self._pool_s = runtime.stopping, timing.pool_s
+        self._health = runtime.health
         self._offsets_s = timing.offsets_s(len(sources))
         self._synchronizer = Synchronizer(self._offsets_s, timing.timeout_s)
         self._synchronizer.listen_to(sources, lambda: self.is_reading)
@@ -113,12 +116,15 @@ class FrameCollector:
         finally:
             self._is_filming = False
         names = " or ".join(source.name for source in silent or self.sources)
-        raise NoFramesError(f"The frames of {names} stopped, or changed their size, during the drive.")
+        waits = [status.message for source in self.sources if awaits_key_frame(status := source.status())]
+        fault = f"The frames of {names} stopped, or changed their size, during the drive."
+        raise NoFramesError(" ".join([fault, *waits[:1]]))
 
     def _moments(self, pool_s: float) -> list[list[Capture]]:
         moments: list[list[Capture]] = []
         silent = list(self.sources)
         start_s, due_s, end_s = time.monotonic(), 0.0, math.inf
+        waited_until_s = start_s
         while not self._stopping.wait(0.05):
             now_s = time.monotonic()
             if (captures := self._synchronizer.take(now_s)) and any(captures):
@@ -139,9 +145,19 @@ class FrameCollector:
                     max(end_s + _DISCOVERY_S, start_s + _WAIT_AFTER_FAULT_S) if is_lens_pending else end_s
                 ):
                     return moments
-            elif now_s - start_s > _patience_s(silent):
+            elif now_s - start_s < KEY_FRAME_PATIENCE_S and self._report_key_frame_waits(silent):
+                waited_until_s = now_s
+            elif now_s - waited_until_s > _patience_s(silent):
                 break
         raise _why_no_frames(silent or self.sources)
+
+    def _report_key_frame_waits(self, silent: Sequence[Source]) -> bool:
+        """Whether to wait on. Nothing else polls a command's health yet, so this tells the user why."""
+        statuses = {source.name: source.status() for source in silent}
+        waiting = {name: status for name, status in statuses.items() if awaits_key_frame(status)}
+        for name, status in waiting.items():
+            self._health.report(camera_subject(name), status)
+        return bool(waiting) and all(status.level != "error" for status in statuses.values())
 
     def _add_to_clip(self, camera: int, capture: Capture) -> None:
         self._clips[camera].add(self._time_s(camera, capture), capture.frame())
@@ -159,7 +175,8 @@ def _why_no_frames(silent: Sequence[Source]) -> InputError:
     for source in silent:
         if fault := source.frame_fault():
             return InputError(fault)
-    worst = min((source.status() for source in silent), key=lambda status: status.level != "error")
+    statuses = (source.status() for source in silent)
+    worst = max(statuses, key=lambda status: (status.level == "error", awaits_key_frame(status)))
     return NoFramesError(
         f"No frames came from {' or '.join(source.name for source in silent)}. {worst.message}"
     )

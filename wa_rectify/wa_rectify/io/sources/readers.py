@@ -8,6 +8,7 @@ from typing import TypeAlias
 from wa_rectify.errors import InputError
 from wa_rectify.io.connection import retry_after_s
 from wa_rectify.io.sources.capture import Capture
+from wa_rectify.io.sources.packets import KEY_FRAME_PATIENCE_S, WaitCause, on_key_frame_wait
 from wa_rectify.io.sources.source import Source
 from wa_rectify.runtime.health import Status
 from wa_rectify.runtime.runtime import Runtime
@@ -16,6 +17,17 @@ Connect: TypeAlias = Callable[[], Iterator[Sequence[Capture]]]
 """Opens one or several cameras, and gives a frame of each at a time, until it fails or ends."""
 
 _SILENT_S = 2.0
+_AWAITS_KEY_FRAME = "awaits_key_frame"
+_WAITS: dict[WaitCause, str] = {
+    "joined": "is connected, and is waiting for a key frame.",
+    "silent": "is connected, and has sent no video yet. It may be waiting for a key frame.",
+    "lag": "is waiting for a key frame, because decoding fell behind. Lower its resolution or its rate.",
+}
+_KEY_FRAME_ADVICE = 'set its key frame interval to a second or two, and turn off any "smart" codec.'
+
+
+def awaits_key_frame(status: Status) -> bool:
+    return _AWAITS_KEY_FRAME in status.values
 
 
 class Reader:
@@ -46,6 +58,7 @@ class Reader:
         return self._status
 
     def _run(self) -> None:
+        on_key_frame_wait.set(self._note_waiting)
         while not self._stopping.is_set():
             pause_s = 0.0
             try:
@@ -76,6 +89,16 @@ class Reader:
             self._note_working()
             if self._stopping.wait(0.1):
                 return
+
+    def _note_waiting(self, cause: WaitCause, waited_s: float) -> None:
+        if self._stopping.is_set():
+            raise InputError(f"{self._address} is no longer read.")
+        if waited_s < KEY_FRAME_PATIENCE_S:
+            message = f"{self._address} {_WAITS[cause]} To shorten the wait, {_KEY_FRAME_ADVICE}"
+            self._status = Status("warn", message, {_AWAITS_KEY_FRAME: True})
+        else:
+            message = f"{self._address} is connected, but has sent no key frame for over a minute."
+            self._status = Status("error", f"{message} On the camera, {_KEY_FRAME_ADVICE}")
 
     def _note_working(self) -> None:
         self._status, self._heard_s = Status("ok", f"Reading {self._address}."), time.monotonic()
