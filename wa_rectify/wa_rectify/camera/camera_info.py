@@ -1,4 +1,4 @@
-"""A lens as the camera_info YAML of ROS's drivers and calibrator. Other formats are converted to it."""
+"""A lens as the camera_info YAML of ROS's drivers and calibrator."""
 
 from __future__ import annotations
 
@@ -6,15 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel, model_validator
 
-from wa_rectify.camera.formats.cameras import chosen_camera
-from wa_rectify.camera.formats.fields import CameraFields
+from wa_rectify.camera.calibration_file import CalibrationFile
 from wa_rectify.camera.formats.matrix import Matrix
-from wa_rectify.camera.formats.syntax import syntax_of
 from wa_rectify.camera.lens import Lens, LensModel
 from wa_rectify.camera.offsets import Offsets
-from wa_rectify.errors import InputError
-from wa_rectify.io.files.access import FilePath, file_and_name, parsed, read_text, write_yaml
-from wa_rectify.options.base import refuse_misspelt, validated
+from wa_rectify.io.files.access import FilePath, file_and_name, write_yaml
+from wa_rectify.options.base import refuse_misspelt
 
 
 class CameraInfo(BaseModel):
@@ -62,19 +59,12 @@ class CameraInfo(BaseModel):
 
 
 def load_lens(path: FilePath) -> Lens:
-    """From a calibration by ROS, OpenCV or Kalibr. FILE:NAME chooses one of a file's several cameras."""
+    """From any usual calibration file. FILE:NAME chooses one of a file's several cameras.
+
+    A model that ROS does not have is fitted to one that it has. The lens's `conversion` then gives the error.
+    """
     file, name = file_and_name(path)
-    what, remedy = "camera_info file", "calibrate again"
-    text = read_text(file, what, remedy)
-    syntax = syntax_of(text)
-    content = parsed(text, syntax.parse, file, what, remedy)
-    fault = f"Cannot use the {what} {path}"
-    try:
-        fields = validated(CameraFields, chosen_camera(content, file, name), "It has a wrong value")
-        values = fields.as_camera_info(syntax)
-    except ValueError as error:
-        raise InputError(f"{fault}. {error}") from None
-    return validated(CameraInfo, values, fault).lens()
+    return CalibrationFile.read(file).lens(name)
 
 
 def save_lens(lens: Lens, path: FilePath, camera_name: str = "camera") -> None:

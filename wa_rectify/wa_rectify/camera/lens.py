@@ -36,6 +36,30 @@ class Uncertainty:
 
 
 @dataclass(frozen=True)
+class Conversion:
+    """How well a lens matches the calibration in another model that it was fitted to."""
+
+    model: str
+    error_px: float
+    """The largest error, over the part of the frame that the calibration covers."""
+    error_without_offsets_px: float
+    """The same for a program that reads only ROS's model."""
+    max_angle_deg: float
+    """How far off the axis that part reaches."""
+
+    def __str__(self) -> str:
+        text = f"Fitted the {self.model} model to within {self.error_px:.2f} px"
+        text += f", out to {self.max_angle_deg:.0f}° off the axis."
+        if self.error_without_offsets_px > self.error_px:
+            text += f" A ROS camera_info alone holds it to {self.error_without_offsets_px:.2f} px."
+        return text
+
+    def scaled(self, factor: float) -> Conversion:
+        errors_px = factor * self.error_px, factor * self.error_without_offsets_px
+        return Conversion(self.model, *errors_px, self.max_angle_deg)
+
+
+@dataclass(frozen=True)
 class Lens:
     """Intrinsics and distortion, as in `sensor_msgs/CameraInfo`. Coefficients left out are zero."""
 
@@ -50,6 +74,7 @@ class Lens:
     offsets: Offsets | None = None
     """A free-form shift from where the model puts a ray to where it is in the image."""
     uncertainty: Uncertainty | None = field(default=None, compare=False)
+    conversion: Conversion | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         check_size(self.width, self.height, "The lens's image")
@@ -142,7 +167,8 @@ class Lens:
         cx, cy = rescale(np.array([self.cx, self.cy]), scale).tolist()
         sigma = self.uncertainty
         sigma = sigma and replace(sigma, bend_px=sigma.bend_px * fx / self.fx)
-        return replace(self, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy, uncertainty=sigma)
+        lens = replace(self, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy, uncertainty=sigma)
+        return replace(lens, conversion=self.conversion.scaled(fx / self.fx)) if self.conversion else lens
 
     def for_frame(self, width: int, height: int, what: str = "The frame") -> Lens:
         """Like `resized`, but refuses another aspect ratio: that could be a crop or a stretch."""

@@ -12,13 +12,11 @@ from functools import cached_property
 import numpy as np
 
 from wa_rectify.arrays import Array, Points, Rays
-from wa_rectify.camera.lens import Lens, LensModel, tangential_shift
+from wa_rectify.camera.lens import Lens, tangential_shift
+from wa_rectify.camera.radial_fit import MAX_ANGLE, fit_radial
 
 PINHOLE, STEREOGRAPHIC, EQUIDISTANT, EQUISOLID = 1 / 3, 1 / 12, 0.0, -1 / 24
 
-_MAX_PINHOLE_ANGLE = np.radians(80)
-_MAX_ANGLE = np.radians(125)
-_GOOD_FIT_PX = 0.02
 # T5, T7 and T9 by their odd coefficients, highest first.
 _ODD_CHEBYSHEV = np.array([[0, 0, 16, -20, 5], [0, 64, -112, 56, -7], [256, -576, 432, -120, 9]])
 
@@ -101,15 +99,9 @@ class ParametricLens:
         corner = np.hypot(far_x, far_y / self.pixel_aspect)
         radii = np.linspace(1, (1.03 if self.tangential else 1.01) * corner, 200)
         angles = self._angle(radii)
-        usable = (angles < _MAX_ANGLE) & (np.gradient(angles) > 0)
-        radii, angles = radii[usable], angles[usable]
-        lenses = [] if self.tangential else [self._as_equidistant(angles, radii)]
-        if self.tangential or angles[-1] < _MAX_PINHOLE_ANGLE:
-            plumb_bob, *rational = (self._as_rational(angles, radii, terms) for terms in range(4))
-            lenses = [plumb_bob, *lenses, *rational]
-        rays = np.column_stack([np.sin(angles), 0 * angles, np.cos(angles)])
-        errors = [np.abs(lens.project(rays)[:, 0] - self.cx - radii).max() for lens in lenses]
-        lens = lenses[int(np.argmin(np.maximum(errors, _GOOD_FIT_PX)))]
+        usable = (angles < MAX_ANGLE) & (np.gradient(angles) > 0)
+        size, centre = (self.width, self.height), (self.cx, self.cy)
+        lens = fit_radial(size, centre, angles[usable], radii[usable], is_pinhole=bool(self.tangential))
         if self.tangential:
             shifts = np.multiply(self.tangential, self.focal / lens.fx)
             lens = replace(lens, distortion=(*lens.distortion[:2], *shifts, *lens.distortion[4:]))
@@ -118,7 +110,7 @@ class ParametricLens:
     @cached_property
     def _corner_angle(self) -> float:
         """How far off the axis the ideal projection sees at half a diagonal. The radial terms span this."""
-        return min(float(angle_at(np.array(self.half_diagonal / self.focal), self.cubic)), _MAX_ANGLE)
+        return min(float(angle_at(np.array(self.half_diagonal / self.focal), self.cubic)), MAX_ANGLE)
 
     def _radial_rays(self, centred: Points) -> Rays:
         x, y = centred.T
@@ -137,23 +129,3 @@ class ParametricLens:
         """The odd coefficients of the radial terms' sum, in radians, highest first."""
         odd = _ODD_CHEBYSHEV[: len(self.radial), -len(self.radial) - 2 :]
         return self.half_diagonal / self.focal * (self.radial @ odd)
-
-    def _as_equidistant(self, angles: Array, radii: Array) -> Lens:
-        focal, *terms = np.linalg.lstsq(angles[:, None] ** [1, 3, 5, 7, 9], radii, rcond=None)[0].tolist()
-        distortion = tuple(term / focal for term in terms)
-        return Lens(self.width, self.height, "equidistant", focal, focal, self.cx, self.cy, distortion)
-
-    def _as_rational(self, angles: Array, radii: Array, denominator_terms: int) -> Lens:
-        tangent = np.tan(angles)
-        powers, ratio = tangent[:, None] ** [0, 2, 4, 6], radii / tangent
-        design = np.hstack([powers, -ratio[:, None] * powers[:, 1 : 1 + denominator_terms]])
-        weights = tangent
-        # The linear form weighs each error by the denominator, so divide by the last estimate of that.
-        for _ in range(3):
-            focal, k1, k2, k3, *denominator = np.linalg.lstsq(
-                design * weights[:, None], ratio * weights, rcond=None
-            )[0].tolist()
-            weights = tangent / np.abs(powers[:, : 1 + denominator_terms] @ [1, *denominator])
-        distortion = (k1 / focal, k2 / focal, 0.0, 0.0, k3 / focal, *denominator)
-        model: LensModel = "rational_polynomial" if denominator else "plumb_bob"
-        return Lens(self.width, self.height, model, focal, focal, self.cx, self.cy, distortion)

@@ -5,7 +5,14 @@ from sensor_msgs.msg import Image as ImageMessage
 
 from wa_rectify.camera.lens import Lens
 from wa_rectify.errors import InputError
-from wa_rectify.io.frames.messages import decompressed, deferred_frame, info_topic, stamp_ns, to_lens
+from wa_rectify.io.frames.messages import (
+    decompressed,
+    deferred_frame,
+    info_topic,
+    is_rectified,
+    stamp_ns,
+    to_lens,
+)
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.io.sources.source import Condition, Source
 from wa_rectify.options.topics import TransportOptions
@@ -23,6 +30,8 @@ class TopicSource(Source):
         super().__init__(name, node.resolve_topic_name(topic))
         self.frame_id = ""
         """The TF frame of the latest image, once one has come."""
+        self.rectified_info: CameraInfo | None = None
+        """The latest camera_info, if the images are rectified. Its R and P then move them from that frame."""
         self._default_frame_id = node.optical_frame(name)
         self._prefers_compressed = node.declare(TransportOptions).image_transport == "compressed"
         self._local: Source | None = None
@@ -38,6 +47,7 @@ class TopicSource(Source):
             CameraInfo,
             _info_topic(node, topic),
             lambda: any(needed() for needed in self._lens_conditions),
+            self._note_info,
         )
         self._health = TopicHealth(node, self.address)
         node.on_tick(
@@ -54,6 +64,7 @@ class TopicSource(Source):
     def read_first_frame(self) -> None:
         """Even if nobody needs it, so that a dead link is named at the start."""
         self.listen(lambda _: None, lambda: not self.frame_id)
+        self.need_lens_while(lambda: is_rectified(self.address) and self.rectified_info is None)
 
     def status(self) -> Status:
         return self._local.status() if self._local else self._health.status()
@@ -62,13 +73,16 @@ class TopicSource(Source):
         return self._health.frame_fault()
 
     def lens(self) -> Lens | None:
-        return to_lens(self._info.newest, self._info.name)
+        return to_lens(self._info.newest, self._info.name, self.address)
 
     def need_lens_while(self, needed: Condition) -> None:
         self._lens_conditions.append(needed)
 
     def is_lens_pending(self) -> bool:
         return self._info.is_published and self._info.newest is None
+
+    def _note_info(self, info: CameraInfo) -> None:
+        self.rectified_info = info if is_rectified(self.address) else None
 
     def _reads(self, compressed: bool) -> bool:
         is_compressed = self._compressed.is_published and (

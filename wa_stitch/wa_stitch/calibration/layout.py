@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wa_rectify.arrays import Array
+from wa_rectify.camera.rotations import from_yaw_pitch_roll
 from wa_rectify.errors import InputError
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.rig.camera import Camera
@@ -28,6 +29,8 @@ class Layout:
     positions_m: Sequence[Position] = ()
     """Empty if they are not known."""
     surface: Surface = Surface()
+    relative_to: tuple[Hints, Sequence[str]] | None = None
+    """The hints and the cameras' names, if the positions must turn with the rig when it is levelled."""
 
     @classmethod
     def of(cls, hints: Hints, names: Sequence[str]) -> Layout:
@@ -56,7 +59,8 @@ class Layout:
                 f"Give at least {1.2 * radius_m:.2f}, and check that the positions are in metres."
             )
         distance_m = hints.distance_m or max(_BOWL_RADII * radius_m, _BOWL_HEIGHTS * (ground_m - y))
-        return cls(positions, Surface((x, y, z), distance_m, ground_m, hints.outline_m))
+        surface = Surface((x, y, z), distance_m, ground_m, hints.outline_m)
+        return cls(positions, surface, (hints, names) if all(hint.is_relative for hint in hinted) else None)
 
     @classmethod
     def found(cls, hints: Hints, inputs: Sequence[CameraInput], positions: Array) -> Layout:
@@ -76,7 +80,8 @@ class Layout:
         return len(set(self.positions_m)) > 1 and math.isfinite(self.surface.distance_m)
 
     def placed(self, cameras: Sequence[Camera]) -> list[Camera]:
-        surface, positions = self.surface, self.positions_m or [self.surface.centre_m] * len(cameras)
+        layout = self._turned_with(cameras[0])
+        surface, positions = layout.surface, layout.positions_m or [layout.surface.centre_m] * len(cameras)
         if surface.has_ground and not surface.outline:
             axes = np.array([camera.rig_from_camera[:, 2] for camera in cameras])
             surface = replace(surface, outline=_outline_round(np.array(positions), axes))
@@ -84,6 +89,15 @@ class Layout:
             replace(camera, position_m=position, surface=surface)
             for camera, position in zip(cameras, positions, strict=True)
         ]
+
+    def _turned_with(self, first: Camera) -> Layout:
+        if not self.relative_to:
+            return self
+        hints, names = self.relative_to
+        hint = hints.for_cameras(names)[0]
+        hinted = from_yaw_pitch_roll(hint.yaw_deg or 0, hint.pitch_deg, hint.roll_deg)
+        turned = np.array(self.positions_m) @ hinted @ first.rig_from_camera.T
+        return Layout.of(hints.with_overrides(names, [{"position_m": own} for own in turned.tolist()]), names)
 
     def warnings(self, has_parallax: bool) -> list[str]:
         if not (self.surface.has_ground and has_parallax and not self.positions_m):

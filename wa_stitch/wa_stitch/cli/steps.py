@@ -10,6 +10,7 @@ from wa_rectify import InputError
 from wa_rectify.cli.offline import write_output
 from wa_rectify.cli.options import option_name
 from wa_rectify.cli.terminal import say, working
+from wa_rectify.io.files.access import file_and_name
 from wa_rectify.io.sources.samples import Sampler
 from wa_rectify.options.video import RunOptions
 from wa_rectify.views.view import ProjectionName
@@ -60,7 +61,8 @@ def calibrate_and_print(sampler: Sampler, calibrator: Calibrator, views: ViewSet
     say(calibration.summary)
     for index, (camera, own) in enumerate(zip(calibration.rig.cameras, calibration.inputs, strict=True)):
         pose = f" Its pose is known to {calibration.drive.pose_text(index)}." if calibration.drive else ""
-        say(f"  {camera.name} sees {own.describe_fov(camera.lens)}.{pose}")
+        fit = f" {camera.lens.conversion}" if camera.lens.conversion else ""
+        say(f"  {camera.name} sees {own.describe_fov(camera.lens)}.{pose}{fit}")
     for warning in calibration.warnings:
         say(f"Weak: {warning}")
     views.without_panorama().required_of(calibration.rig)
@@ -95,7 +97,11 @@ def _hints(options: HintOptions, names: Sequence[str]) -> Hints:
     values = per_camera(
         names, fov_deg=options.camera_fov, yaw_deg=options.camera_yaw, fixed=[True] if options.fixed else []
     )
-    for key, files in (("camera_info", options.camera_info), ("mask", options.mask)):
+    hints, lenses = options.load_hints(), options.camera_info
+    if len(lenses) == 1 and lenses != ["auto"] and not file_and_name(lenses[0])[1]:
+        hints, lenses = hints.model_copy(update={"camera_info": Path(lenses[0])}), []
+        values = [own | {"camera_info": None} for own in values]
+    for key, files in (("camera_info", lenses), ("mask", options.mask)):
         if files and len(files) != len(names):
             raise InputError(
                 f"There are {len(names)} cameras, but {len(files)} {option_name(key)}. Give it once "
@@ -103,4 +109,4 @@ def _hints(options: HintOptions, names: Sequence[str]) -> Hints:
             )
         for own, file in zip(values, files, strict=False):
             own |= {} if file == "auto" else {key: file}
-    return options.load_hints().with_overrides(names, values)
+    return hints.with_overrides(names, values)

@@ -14,7 +14,9 @@ _EACH = "Give it once for each camera, in order"
 
 class HintsFile(Settings):
     hints: LocalPath = Field(
-        "", description="A YAML file of what you know of the cameras: lenses, angles, positions and masks."
+        "",
+        description="A YAML file of what you know of the cameras: lenses, angles, positions and masks. "
+        "Or their calibration by Kalibr or Basalt.",
     )
 
     def load_hints(self) -> Hints:
@@ -26,8 +28,8 @@ class HintOptions(HintsFile):
 
     camera_info: list[LocalPath] = Field(
         [],
-        description="A lens to keep as it is: a calibration by ROS, OpenCV or Kalibr, as FILE or FILE:NAME. "
-        f"{_EACH}, with auto to estimate one.",
+        description=f"A lens to keep as it is: a calibration file, as FILE or FILE:NAME. {_EACH}, with auto "
+        "to estimate one. Or give one file of all cameras, whose poses are kept too if it has them.",
     )
     mask: list[LocalPath] = Field(
         [], description=f"An image that is black where a frame must not be used. {_EACH}, with auto for none."

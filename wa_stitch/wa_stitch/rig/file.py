@@ -19,6 +19,7 @@ from wa_rectify.options.base import Settings, validated
 from wa_rectify.views.canvas import Canvas
 from wa_rectify.views.view import ProjectionName
 from wa_stitch.rig.camera import MAX_CAMERAS, Camera
+from wa_stitch.rig.imported import refuse_to_replace
 from wa_stitch.rig.outline import Outline
 from wa_stitch.rig.surface import Position, Surface
 from wa_stitch.views.view import GROUND_PROJECTIONS, MAX_VIEWS, View, ViewName, new_view
@@ -194,6 +195,7 @@ def write(
     warnings: Sequence[str],
     views: Mapping[str, View],
 ) -> None:
+    refuse_to_replace(path)
     surface = cameras[0].surface
     panorama = {name: vars(canvas)[name] for name in _LAYOUT}
     panorama["position_m"] = None if canvas.position_m == surface.centre_m else canvas.position_m
@@ -219,7 +221,8 @@ def read(path: FilePath) -> tuple[tuple[Camera, ...], Canvas, float | None, tupl
     version = content.get("format_version")
     if version is None and "panorama" not in content:
         raise InputError(
-            f"{path} is not a rig file: it has no format_version. Check the path, or calibrate again."
+            f"{path} is not a rig file: it has no format_version, and no poses by Kalibr or Basalt. "
+            "Check the path, or calibrate again."
         )
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from wa_rectify.views.canvas import Canvas
 from wa_stitch.rig import file
 from wa_stitch.rig.camera import Camera
 from wa_stitch.rig.export import export_cameras
+from wa_stitch.rig.imported import imported_cameras, is_imported
 from wa_stitch.rig.surface import ScenePoints, Surface, rays_from
 from wa_stitch.views.framing import changed_canvas, frame_view, view_of
 from wa_stitch.views.top_and_bowl import metres_per_pixel
@@ -37,8 +38,12 @@ class Rig:
     _canvases: dict[View, Canvas] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def load(cls, path: FilePath) -> Rig:
-        return cls(*file.read(path))
+    def load(cls, path: FilePath, names: Sequence[str] | None = None) -> Rig:
+        """From a rig file, or from Kalibr's or Basalt's, whose cameras `names` may choose and rename."""
+        if not is_imported(path):
+            return cls(*file.read(path))
+        cameras = imported_cameras(path, names)
+        return cls(cameras, frame_view(cameras, View()))
 
     def save(self, path: FilePath) -> None:
         file.write(path, self.cameras, self.canvas, self.error_px, self.warnings, self.views)
@@ -56,11 +61,19 @@ class Rig:
         return [PANORAMA, *self.views]
 
     @property
+    def conversion_note(self) -> str:
+        """The largest error of the lenses that were fitted from other models. Empty if none was."""
+        conversions = [camera.lens.conversion for camera in self.cameras if camera.lens.conversion]
+        return str(max(conversions, key=lambda conversion: conversion.error_px)) if conversions else ""
+
+    @property
     def summary(self) -> str:
         if self.error_px is None:
             result = "Placed as given. No seam could be measured."
         else:
             result = f"Calibrated to {self.error_px:.2f} px on matches that the fit did not use."
+        if self.conversion_note:
+            result += f" {self.conversion_note}"
         if self.canvas.projection == "top":
             scale = metres_per_pixel(self.surface, self.canvas)
             return result + " The top view has {}×{} pixels of {:.3g} cm.".format(

@@ -11,6 +11,7 @@ from pathlib import Path
 from wa_rectify import InputError
 from wa_rectify.io.files.access import replacing, write_lock
 from wa_stitch import Rig
+from wa_stitch.rig.imported import refuse_to_replace
 
 MAX_EARLIER = 100
 # The number gives the order, since a robot's clock may start from 1970.
@@ -83,7 +84,7 @@ class RigStore:
         return rig
 
     def _load_checked(self, path: Path) -> Rig:
-        rig = Rig.load(path)
+        rig = Rig.load(path, self._names)
         saved = [camera.name for camera in rig.cameras]
         if self._names and sorted(saved) != sorted(self._names):
             raise InputError(
@@ -95,6 +96,7 @@ class RigStore:
     def _archive(self) -> Path | None:
         if not self.path.is_file():
             return None
+        refuse_to_replace(self.path)
         earlier = self.earlier()
         # Do not archive the same file twice, or repeated failed saves would push the older rigs out.
         with suppress(OSError, IndexError):

@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import TransformStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CameraInfo
 from tf2_msgs.msg import TFMessage
 
 from wa_rectify import InputError
 from wa_rectify.arrays import Array
-from wa_rectify.camera.rotations import to_yaw_pitch_roll
+from wa_rectify.io.frames.messages import rectified_from_optical, stereo_position_m
 from wa_rectify.io.sources.source import Condition
 from wa_rectify.ros.node import LiveNode
 from wa_rectify.ros.subscription import LazySubscription
 from wa_rectify.ros.transforms import from_quaternion
 from wa_stitch.rig.frames import RIG_FROM_ROBOT, pose_matrix
+from wa_stitch.rig.hints import pose_hint
 
 _FOOTPRINT = "base_footprint"
 # A base frame that is nearer than this below a camera is on its mount, and not on the ground.
@@ -40,16 +42,22 @@ class TfTree:
     def root_of(self, frame: str) -> str:
         return self._to_root(frame)[0]
 
-    def hints(self, frames: Sequence[str], base_frame: str, ground_frame: str) -> list[dict[str, Any]]:
-        """The poses of the cameras' optical frames, and their heights if `ground_frame` gives them."""
+    def hints(
+        self,
+        frames: Sequence[str],
+        base_frame: str,
+        ground_frame: str,
+        rectified: Sequence[CameraInfo | None] = (),
+    ) -> list[dict[str, Any]]:
+        """The poses of the cameras' images, and their heights if `ground_frame` gives them.
+
+        `rectified` has the camera_info of each camera whose images are rectified.
+        """
         poses = [
-            RIG_FROM_ROBOT @ self.pose(base_frame, frame, "the frame_id of a camera's images")[:3]
-            for frame in frames
+            RIG_FROM_ROBOT @ self.pose(base_frame, frame, "the frame_id of a camera's images")[:3] @ step
+            for frame, step in zip(frames, frame_from_images(frames, rectified), strict=True)
         ]
-        hints: list[dict[str, Any]] = []
-        for pose in poses:
-            angles = zip(("yaw_deg", "pitch_deg", "roll_deg"), to_yaw_pitch_roll(pose[:, :3]), strict=True)
-            hints.append({**dict(angles), "position_m": pose[:, 3].tolist()})
+        hints = list(map(pose_hint, poses))
         if ground_frame == "none":
             return hints
         is_guess = ground_frame == "auto"
@@ -85,3 +93,22 @@ class TfTree:
             step = pose_matrix(from_quaternion(link.transform.rotation), [shift.x, shift.y, shift.z])
             frame, root_from_frame = link.header.frame_id.lstrip("/"), step @ root_from_frame
         return frame, root_from_frame
+
+
+def frame_from_images(frames: Sequence[str], rectified: Sequence[CameraInfo | None]) -> list[Array]:
+    """Where each camera's images are seen from, in their TF frame. Rectifying turns them by R.
+
+    A stereo pair may share its first camera's frame. Then that camera's R holds for both, and P's last column
+    gives the baseline. With a frame for each camera, TF has the baseline already.
+    """
+    cameras = list(zip(frames, rectified or [None] * len(frames), strict=True))
+    poses = []
+    for frame, info in cameras:
+        sharing = [own for own_frame, own in cameras if own_frame == frame and own is not None]
+        if info is None:
+            poses.append(np.eye(4))
+            continue
+        first = next((own for own in sharing if not stereo_position_m(own).any()), info)
+        rotation = rectified_from_optical(first).T
+        poses.append(pose_matrix(rotation, rotation @ (stereo_position_m(info) - stereo_position_m(first))))
+    return poses

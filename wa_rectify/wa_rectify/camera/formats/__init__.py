@@ -1,1 +1,1 @@
-"""The calibration files of ROS, OpenCV and Kalibr: their syntax, their cameras, and each camera's fields."""
+"""The calibration files of other programs: their syntax, their cameras, and each camera's fields."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+from wa_rectify.camera.formats.dialects import in_usual_keys
 from wa_rectify.errors import InputError
 from wa_rectify.options.base import refuse_misspelt
 
@@ -22,20 +23,27 @@ _NAMES = {
     "camera_name": "",
     "offsets": "",
     "xi": "",
+    "alpha": "",
+    "beta": "",
+    "rostopic": "",
+    "T_cn_cnm1": "",
+    "T_cam_imu": "",
+    "T_imu_cam": "",
 }
 _FIELDS = {
-    name.replace("_", ""): (rank, field)
+    name.replace("_", "").lower(): (rank, field)
     for field, others in _NAMES.items()
     for rank, name in enumerate([field, *others.split()])
 }
 _MATRICES = {"camera_matrix", "distortion_coefficients"}
+_TABLES = {*_MATRICES, "image_size", "offsets", "T_cn_cnm1", "T_cam_imu", "T_imu_cam"}
 # A stereo pair's keys are on one level: K1 and K2, or left_camera_matrix and right_camera_matrix.
 _SIDED = re.compile(r"(left|right)?(.*?)(left|right|\d{1,2}|[lr])?")
 MAX_CAMERAS_IN_FILE = 64
 
 
-def chosen_camera(content: dict[Any, Any], file: str, name: str) -> dict[str, Any]:
-    """The fields of the file's only camera, or of the one that has `name` as its name or a part of it."""
+def all_cameras(content: dict[Any, Any]) -> dict[str, Mapping[str, Any]]:
+    """Each camera's fields, by its name."""
     found = list(islice(_cameras(content, (), {}), MAX_CAMERAS_IN_FILE + 1))
     if len(found) > MAX_CAMERAS_IN_FILE:
         raise InputError(f"It holds over {MAX_CAMERAS_IN_FILE} cameras. Copy one to a file of its own.")
@@ -44,10 +52,16 @@ def chosen_camera(content: dict[Any, Any], file: str, name: str) -> dict[str, An
         raise InputError("Two of its cameras have the same name. Give each a name of its own.")
     if not cameras:
         raise InputError(
-            "It has no camera_matrix, K or intrinsics. Give a calibration by ROS, OpenCV or Kalibr."
+            "It has no camera_matrix, K or intrinsics. Give a calibration by ROS, OpenCV, Kalibr, Basalt, "
+            "OCamCalib or Gyroflow."
         )
+    return cameras
+
+
+def chosen_camera(cameras: Mapping[str, Mapping[str, Any]], file: str, name: str) -> dict[str, Any]:
+    """The fields of the file's only camera, or of the one that has `name` as its name or a part of it."""
     matching = [name] if name in cameras else [path for path in cameras if f"/{name}/" in f"/{path}/"]
-    matching = matching if name else list(cameras)
+    matching = (matching or [path for path in cameras if path == f"cam{name}"]) if name else list(cameras)
     if len(matching) == 1:
         return dict(cameras[matching[0]])
     names = list(cameras)
@@ -69,7 +83,7 @@ def _cameras(
             yield from _cameras(item, (*path, str(name)), outer)
     if not isinstance(node, dict):
         return
-    sides, others = _group_keys(node)
+    sides, others = _group_keys(in_usual_keys(node))
     common = sides.pop("", {})
     sides = {side: side_fields for side, side_fields in sides.items() if side_fields.keys() & _MATRICES}
     shared = {**outer, **{field: value for field, value in common.items() if field not in _MATRICES}}
@@ -106,7 +120,7 @@ def _can_be(field: str, value: object, *, is_main_name: bool) -> bool:
         if isinstance(value, dict):
             return bool(value.keys() & {"rows", "data"})
         return isinstance(value, list) and not any(isinstance(item, dict) for item in value)
-    return field in (*_MATRICES, "image_size", "offsets") or not isinstance(value, dict)
+    return field in _TABLES or not isinstance(value, dict) or (field == "xi" and "data" in value)
 
 
 def _check_spelling(others: dict[str, Any], fields: Mapping[str, Any]) -> None:

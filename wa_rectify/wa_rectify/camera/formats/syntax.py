@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 
+from wa_rectify.camera.formats.ocamcalib import from_ocamcalib, is_ocamcalib
 from wa_rectify.io.files.yaml_text import MAX_DEPTH, from_yaml
 
 
@@ -22,6 +23,8 @@ def syntax_of(text: str) -> Syntax:
         return Syntax(_from_opencv_xml, "`<{0}>{1}</{0}>`")
     if re.search(r"(?im)^[ \t]*\[[ \t]*image[ \t]*\]", text):
         return Syntax(_from_ros_ini, "the line `{0}` with the line `{1}` under it")
+    if is_ocamcalib(text):
+        return Syntax(from_ocamcalib, "`{1}`")
     return Syntax(from_yaml, '`"{0}": "{1}",`' if text.lstrip().startswith("{") else "`{0}: {1}`")
 
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import cv2
 import numpy as np
 
-from wa_rectify.arrays import Image, rescale
+from wa_rectify.arrays import Array, Image, rescale
+from wa_rectify.camera.formats.models import Intrinsics, model_named
 from wa_rectify.camera.lens import Lens
 from wa_rectify.errors import InputError
 from wa_rectify.io.files.image_file import decoded
@@ -17,6 +18,10 @@ from wa_rectify.io.frames.yuv import Frame, as_bgr
 
 OUR_PICTURES = re.compile(r"/panorama(/|$)|/rect/image_rect|/views/\w+/(image|mask)(/|$)|/view/image(/|$)")
 """The topics that our nodes draw, which are no camera's."""
+# As in image_rect_color, RealSense's image_rect_raw and ZED's color/rect/image.
+_RECTIFIED = re.compile(
+    r"(^|[/_])(rect|rectified|undistorted)(_\w*)?$|(^|/)(rect|rectified|undistorted)/\w+$"
+)
 
 
 def to_bgr(message: Any, what: str = "The frame") -> Image:
@@ -48,24 +53,61 @@ def decompressed(message: Any, what: str = "The frame") -> Image:
 
 
 def to_lens(info: Any, what: str = "The camera_info", image_topic: str = "") -> Lens | None:
-    """The lens of the image that goes with a `CameraInfo`, or None for an uncalibrated camera.
+    """The lens of the images on `image_topic`, from their `CameraInfo`, or None for an uncalibrated camera.
 
     By REP 104 the calibration is of the whole sensor, which is cut to `roi` and then binned.
     """
-    # An identity matrix is the other common way to say that there is no calibration.
-    if info is None or info.k[0] in (0, 1):
+    if info is None:
+        return None
+    matrix, model, coefficients = np.reshape(info.k, (3, 3)), info.distortion_model, tuple(map(float, info.d))
+    if is_rectified(image_topic):
+        projection = np.reshape(info.p, (3, 4))[:, :3]
+        # image_proc passes a fisheye with no coefficients through unchanged, and ours can stay a fisheye.
+        is_ideal_fisheye = model == "equidistant" and not any(coefficients) and (projection == matrix).all()
+        matrix = projection if _is_calibrated(projection) else matrix
+        model, coefficients = model if is_ideal_fisheye else "", ()
+    if not _is_calibrated(matrix):
         return None
     roi, binning = info.roi, np.array([info.binning_x or 1, info.binning_y or 1])
     width, height = ([roi.width or info.width, roi.height or info.height] // binning).tolist()
-    matrix = np.reshape(info.k, (3, 3))
-    fx, fy = (matrix.diagonal()[:2] / binning).tolist()
     centre = matrix[:2, 2] - [roi.x_offset, roi.y_offset]
-    cx, cy = (rescale(centre, 1 / binning) if binning.max() > 1 else centre).tolist()
-    model: Any = info.distortion_model or "plumb_bob"
+    centre = rescale(centre, 1 / binning) if binning.max() > 1 else centre
+    rows = np.column_stack([matrix[:2, :2] / binning[:, None], centre])
     try:
-        return Lens(width, height, model, fx, fy, cx, cy, tuple(info.d))
+        return _lens((width, height), (*rows.ravel().tolist(), 0, 0, 1), model, coefficients)
     except InputError as error:
         raise InputError(f"{what} cannot be used. {error}") from None
+
+
+@lru_cache(64)
+def _lens(size: tuple[int, int], matrix: tuple[float, ...], model: str, numbers: tuple[float, ...]) -> Lens:
+    """Cached, since the message comes with every frame, and a fit takes longer than a frame lasts."""
+    return Intrinsics(size, matrix, model_named(model or "plumb_bob"), numbers).lens()
+
+
+def _is_calibrated(matrix: Array) -> bool:
+    """Zeros and an identity matrix are the two common ways to say that there is no calibration."""
+    return matrix[0, 0] not in (0, 1)
+
+
+def is_rectified(image_topic: str) -> bool:
+    """Only the topic's name tells: one `CameraInfo` serves a camera's raw and rectified images."""
+    return bool(_RECTIFIED.search(image_topic.removesuffix("/compressed").lower()))
+
+
+def rectified_from_optical(info: Any) -> Array:
+    """A `CameraInfo`'s R. Some drivers leave it as zeros."""
+    rotation = np.reshape(info.r, (3, 3))
+    is_rotation = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01) and np.linalg.det(rotation) > 0
+    return rotation if is_rotation else np.eye(3)
+
+
+def stereo_position_m(info: Any) -> Array:
+    """Where P puts a stereo pair's second camera, in the first one's rectified frame."""
+    projection = np.reshape(info.p, (3, 4))
+    if not (projection.diagonal()[:2] > 0).all():
+        return np.zeros(3)
+    return np.append(-projection[:2, 3] / projection.diagonal()[:2], 0)
 
 
 def info_topic(image_topic: str) -> str:
