@@ -161,9 +161,18 @@
     # ---- Camera node.
 
     # What the camera node reads for each camera in turn: a URL, a device, a file, BAG:TOPIC, gst:PIPELINE,
-    # demo or demo:vehicle. An empty string leaves that camera to its own driver. ${NAME} is taken from the
-    # environment.
+    # demo or demo:vehicle. An empty string leaves that camera to its own driver. topic:NAME is an image topic
+    # to split or crop. A single one holds all the cameras. ${NAME} is taken from the environment.
     sources: [""]
+
+    # ---- Splitting a source, and starting a recording.
+
+    # Where recordings begin, in seconds or as 1:30, from when all of them run.
+    start_s: 0.0
+
+    # COLUMNSxROWS, for a source whose frames hold several cameras: 2x1 side by side, 1x2 stacked, or a
+    # recorder's 2x2. auto recognises two image circles.
+    split: "auto"
 
     # ---- Live cameras.
 

@@ -7,6 +7,7 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
+from wa_rectify.io.camera_address import CameraAddress
 from wa_rectify.io.sources.collector import FrameCollector
 from wa_rectify.io.sources.opening import open_sources
 from wa_rectify.options.video import DecoderOptions, TimingOptions
@@ -22,7 +23,14 @@ class LiveCameras:
     def __init__(self, *addresses, **decoding):
         runtime = Runtime(lambda status: None)
         named = dict(zip(["left", "right"], addresses, strict=False))
-        self.sources, self.close = open_sources(runtime, named, DecoderOptions(**decoding)), runtime.close
+        self.sources, self.close = (
+            open_sources(
+                runtime,
+                {name: CameraAddress.typed(text) for name, text in named.items()},
+                DecoderOptions(**decoding),
+            ),
+            runtime.close,
+        )
         self.first, self.status = (
             FrameCollector(runtime, self.sources, TimingOptions()).first,
             self.sources[0].status,

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from wa_rectify.cli.options import refuse_typed
 from wa_rectify.cli.terminal import say, working
-from wa_rectify.io.address import expand_variables, is_live
+from wa_rectify.io.camera_address import CameraAddress
 from wa_rectify.io.sources.collector import FrameCollector
 from wa_rectify.io.sources.opening import open_sources, play
 from wa_rectify.io.sources.recordings import Recordings
 from wa_rectify.io.sources.source import Source
+from wa_rectify.options.inputs import StartOptions
 from wa_rectify.options.video import DecoderOptions, TimingOptions
 from wa_rectify.runtime.runtime import Runtime
 
@@ -33,15 +34,18 @@ class Inputs:
 
 @contextmanager
 def opened(
-    addresses: Sequence[str],
+    addresses: Sequence[CameraAddress],
     decoding: DecoderOptions,
     timing: TimingOptions,
+    start: StartOptions,
     name_cameras: Callable[[list[str], bool], list[str]] = lambda names, _: names,
+    length_s: float = 0.0,
 ) -> Iterator[Inputs]:
     """`name_cameras` may rename the inputs. It is told whether their names are their own, or defaults."""
     count = len(addresses)
     with closing(Runtime(lambda status: say(status.message))) as runtime:
-        if any(is_live(expand_variables(address)) for address in addresses):
+        if not all(address.is_recording for address in addresses):
+            refuse_typed(start, ["start_s"], "is for recordings, and these cameras are live. Leave it out.")
             usual = {1: ["camera"], 2: ["left", "right"]}.get(count, [f"camera_{i}" for i in range(count)])
             sources = open_sources(
                 runtime, dict(zip(name_cameras(usual, False), addresses, strict=True)), decoding
@@ -50,7 +54,10 @@ def opened(
         else:
             for options, names in ((decoding, DecoderOptions.model_fields), (timing, ["pool_s"])):
                 refuse_typed(options, names, "is for live cameras, and these are recordings. Leave it out.")
+            offsets_s = timing.offsets_s(count) if "time_offsets_s" in timing.model_fields_set else []
             with working("Reading"):
-                recordings = Recordings(list(map(expand_variables, addresses)), timing.offsets_s(count))
+                recordings = Recordings(addresses, offsets_s, start.start_s, length_s, lined_up=True)
+            for note in recordings.notes:
+                say(note)
             recordings.names = name_cameras(recordings.names, True)
             yield Inputs(runtime, recordings)

@@ -8,6 +8,8 @@ import typer
 from wa_rectify.cli.options import OutputArgument, refuse_typed, with_options
 from wa_rectify.cli.terminal import reporting_failures, run_program, say, working
 from wa_rectify.io.address import redact
+from wa_rectify.io.address_words import WORDS_HELP
+from wa_rectify.options.inputs import StartOptions
 from wa_rectify.options.lens import Correction, DeviceOptions, EstimationOptions
 from wa_rectify.options.video import RunOptions, TimingOptions
 from wa_rectify.views.view import CameraView
@@ -23,12 +25,14 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
     view=CameraView,
     hardware=DeviceOptions,
     video=RunOptions,
+    start=StartOptions,
 )
 def rectify(
     source: Annotated[
         str,
         typer.Argument(
-            metavar="INPUT", help="An image, a video, BAG:TOPIC, a URL, a device or gst:PIPELINE."
+            metavar="INPUT",
+            help="An image, a video, BAG:TOPIC, a URL, a device or gst:PIPELINE. " + WORDS_HELP,
         ),
     ],
     correction: Correction,
@@ -36,6 +40,7 @@ def rectify(
     estimation: EstimationOptions,
     hardware: DeviceOptions,
     video: RunOptions,
+    start: StartOptions,
     output: OutputArgument = None,
     camera_info: Annotated[
         Path | None,
@@ -58,6 +63,7 @@ def rectify(
     from wa_rectify.cli.live import run_until_stopped
     from wa_rectify.cli.offline import write_output
     from wa_rectify.intrinsics.estimate import estimate_intrinsics
+    from wa_rectify.io.camera_address import CameraAddress
     from wa_rectify.io.files.access import file_and_name
     from wa_rectify.io.sinks.outputs import LiveOutputs
     from wa_rectify.live.lens_estimator import LensEstimator
@@ -67,9 +73,12 @@ def rectify(
     device, is_virtual = Device(hardware.device), bool(view.model_fields_set)
     refuse_typed(correction, ["keep"] if is_virtual else [], "does not go with view options. Use --crop.")
     lens_file = file_and_name(camera_info)[0] if camera_info else None
-    with opened([source], video, TimingOptions()) as inputs:
+    address = CameraAddress.typed(source)
+    with opened([address], video, TimingOptions(), start) as inputs:
         destination = checked_destination(output, video, inputs.recordings, [lens_file])
-        lens_path = save_camera_info and checked_path(save_camera_info, YAML_SUFFIXES, [source, lens_file])
+        lens_path = save_camera_info and checked_path(
+            save_camera_info, YAML_SUFFIXES, [address.location, lens_file]
+        )
         height, width = inputs.sampler.first()[0].shape[:2]
         recorded_lens = inputs.recordings.lenses[0] if inputs.recordings else None
         if given := load_lens(camera_info) if camera_info else recorded_lens:

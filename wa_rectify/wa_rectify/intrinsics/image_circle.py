@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from wa_rectify.arrays import Array, Points, frame_margin, rescale
+from wa_rectify.arrays import Array, Points, frame_margin, grid_points, rescale
 
 _SIDE = 256
 _RANSAC_SAMPLES = 400
@@ -40,6 +40,26 @@ def find_stretch(grey: Array) -> float | None:
         return None
     circle = _best_fit(grey, is_round=True)
     return None if circle and circle.support > 0.7 * ellipse.support else ellipse.pixel_aspect
+
+
+def with_radius(circle: ImageCircle, radius: float, grey: Array) -> ImageCircle:
+    """The circle of a smaller radius inside this one, on which the picture darkens most."""
+    shift = np.ceil(circle.radius - radius)
+    centres = grid_points(*[np.linspace(-shift, shift, 21)] * 2) + np.array([circle.x, circle.y])
+    angles = np.radians(np.arange(360))
+    outward = np.column_stack([np.cos(angles), np.sin(angles)])
+    inner, outer = (
+        cv2.remap(
+            grey,
+            (centres[:, None] + share * radius * outward).astype(np.float32),
+            None,
+            cv2.INTER_LINEAR,
+            borderMode=cv2.BORDER_REPLICATE,
+        ).astype(float)
+        for share in (1 - _TOLERANCE, 1 + _TOLERANCE / 2)
+    )
+    x, y = centres[np.log((inner + 10) / (outer + 10)).clip(-0.5, 0.5).sum(axis=1).argmax()].tolist()
+    return ImageCircle(x, y, radius)
 
 
 class _Fit(NamedTuple):

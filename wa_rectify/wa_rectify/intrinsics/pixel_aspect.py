@@ -1,5 +1,7 @@
 """Pixels that are not square. A stream is stretched from its sensor's shape, which is 4:3 or 16:9."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -12,6 +14,8 @@ _SENSOR_SHAPES = np.array([4 / 3, 16 / 9])
 _MIN_STRETCH, _LARGE_STRETCH = 0.04, 0.35
 _SHAPE_TOLERANCE = 0.03
 _CIRCLE_SIDE = 512
+# As a log. Glare in the lens barrel widens an ellipse by up to this much.
+_CIRCLE_TOLERANCE = 0.05
 # The sizes of ITU-R BT.601 video that sensors with square pixels do not have.
 _BY_SIZE = {
     (720, 576): 12 / 11,
@@ -20,16 +24,22 @@ _BY_SIZE = {
 }
 
 
-def untagged_aspect(image: Image) -> float:
-    """A pixel's width over its height: by a fisheye's stretched image circle, or else by the frame's size."""
-    height, width = image.shape[:2]
+def usual_aspect(size: tuple[int, int]) -> float:
+    """A pixel's width over its height, for a frame with no tag."""
+    return _BY_SIZE.get(size, 1.0)
+
+
+def aspect_by_circle(images: Sequence[Image]) -> float | None:
+    """Of a fisheye whose image circle was stretched to an ellipse."""
+    height, width = images[0].shape[:2]
     step = max(1, max(width, height) // _CIRCLE_SIDE)
-    if not (aspect := find_stretch(cv2.cvtColor(image[::step, ::step], cv2.COLOR_BGR2GRAY))):
-        return _BY_SIZE.get((width, height), 1.0)
+    greys = [cv2.cvtColor(image[::step, ::step], cv2.COLOR_BGR2GRAY) for image in images]
+    if not (aspect := find_stretch(np.max(greys, axis=0))):
+        return None
     # Each lens of a 360° camera has a square picture, or one that is half of 16:9.
     exact = np.r_[1, 8 / 9, _SENSOR_SHAPES] * height / width
     nearest = float(exact[np.abs(np.log(exact / aspect)).argmin()])
-    return nearest if abs(np.log(nearest / aspect)) < _SHAPE_TOLERANCE else round(aspect, 2)
+    return nearest if abs(np.log(nearest / aspect)) < _CIRCLE_TOLERANCE else round(aspect, 2)
 
 
 def is_stretched(lens: ParametricLens) -> bool:

@@ -13,7 +13,7 @@ from wa_rectify.arrays import Array, Image, check_image, grid_points
 from wa_rectify.camera.offsets import Offsets
 from wa_rectify.errors import CalibrationError, InputError, Refusal
 from wa_rectify.intrinsics.image_circle import ImageCircle, find_image_circle
-from wa_rectify.intrinsics.pixel_aspect import untagged_aspect
+from wa_rectify.intrinsics.pixel_aspect import aspect_by_circle, usual_aspect
 from wa_rectify.io.sources.samples import MOMENTS
 
 OneOrMoreImages: TypeAlias = Image | Sequence[Image]
@@ -48,7 +48,8 @@ class WorkingImages:
         height, width = np.shape(images[0])[:2]
         if any(np.shape(image)[:2] != (height, width) for image in images):
             raise InputError(f"The frames of {name} differ in size. Pass frames from one camera mode.")
-        pixel_aspect = pixel_aspect or untagged_aspect(np.asarray(images[len(images) // 2]))
+        chosen = [np.asarray(images[index]) for index in spaced_indices(len(images), MOMENTS)]
+        pixel_aspect = pixel_aspect or aspect_by_circle(chosen) or usual_aspect((width, height))
         square = width * max(pixel_aspect, 1), height / min(pixel_aspect, 1)
         scale = min(1, WORKING_SIDE / max(square))
         size = round(square[0] * scale), round(square[1] * scale)
@@ -56,8 +57,7 @@ class WorkingImages:
             raise InputError(
                 f"{name} is {width}×{height}, too small or thin to calibrate. Use larger frames."
             )
-        chosen = spaced_indices(len(images), MOMENTS)
-        colours = [downscale(np.asarray(images[index]), size) for index in chosen]
+        colours = [downscale(image, size) for image in chosen]
         greys = [cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY) for colour in colours]
         circle = find_image_circle(np.max(greys, axis=0))
         ignored = circle.outside(size, LIT_SHARE) if circle else np.zeros(size[::-1], bool)
@@ -96,6 +96,23 @@ class WorkingImages:
                 f"The view of {self.name} is blank. Check its lens cap, exposure and focus, "
                 "and point it at a lit scene with some detail.",
             )
+
+
+def with_shared_stretch(
+    cameras: Sequence[WorkingImages], frames: Sequence[OneOrMoreImages]
+) -> list[WorkingImages]:
+    """Dark things may hide the ellipse of one lens of a 360° camera. It is then stretched as the other is."""
+    first, second = cameras[0], cameras[-1]
+    if len(cameras) > 2 or first.frame_size != second.frame_size or first.size == second.size:
+        return list(cameras)
+    for known in filter(lambda images: images.circle, cameras):
+        aspect = known.size[0] / known.size[1] * known.frame_size[1] / known.frame_size[0]
+        both = [
+            WorkingImages.of(own, images.name, aspect) for own, images in zip(frames, cameras, strict=True)
+        ]
+        if all(images.circle for images in both):
+            return both
+    return list(cameras)
 
 
 def as_list(frames: Any) -> list[Image]:

@@ -69,7 +69,10 @@ def initialise_back_to_back(inputs: Sequence[CameraInput], rims: BackToBack) -> 
     lenses = [camera.with_circle_fov(rims.fov_deg) for camera in inputs]
     rotation = inputs[0].hinted_rotation if inputs[0].hinted_rotation is not None else np.eye(3)
     estimate = RigEstimate(lenses, [rotation, rotation @ rims.first_from_second])
-    return adjust_to_convergence(estimate, [rims.matches], inputs)
+    # These few matches would lose against the lines, of which some are really curved.
+    return adjust_to_convergence(
+        estimate, [rims.matches], [camera.with_longest_lines(0) for camera in inputs]
+    )
 
 
 def overlaps_plainly(pair: Sequence[CameraInput], candidates: Matches) -> bool:

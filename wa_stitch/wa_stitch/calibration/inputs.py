@@ -22,12 +22,17 @@ from wa_rectify.intrinsics.lens_prior import LensPrior
 from wa_rectify.intrinsics.lines import AnyLens, Lines
 from wa_rectify.intrinsics.pooling import pool_over_time
 from wa_rectify.intrinsics.predicted_lens import predict_lenses
-from wa_rectify.intrinsics.working_images import LIT_SHARE, OneOrMoreImages, WorkingImages
+from wa_rectify.intrinsics.working_images import (
+    LIT_SHARE,
+    OneOrMoreImages,
+    WorkingImages,
+    with_shared_stretch,
+)
 from wa_rectify.io.files.image_file import read_image
 from wa_rectify.network.inference import Network
 from wa_rectify.options.lens import EstimationOptions
 from wa_rectify.runtime.threads import executor
-from wa_stitch.calibration.matching.back_to_back import with_equal_circles
+from wa_stitch.calibration.matching.back_to_back import BackToBack, find_back_to_back, with_equal_circles
 from wa_stitch.calibration.matching.matches import Matches
 from wa_stitch.rig.camera import MAX_CAMERAS
 from wa_stitch.rig.hints import Hint, Hints
@@ -49,6 +54,8 @@ class CameraInput:
     free_form: Offsets | None
     """The free-form distortion, which is already removed from `images`."""
     predicted_downs: Sequence[PredictedDown]
+    model: str = "none"
+    """The network that predicted them."""
 
     @property
     def name(self) -> str:
@@ -104,6 +111,18 @@ class CameraInput:
         return [self.given_lens.resized(*self.images.size)] * len(lenses) if self.given_lens else lenses
 
 
+def rim_matches(inputs: Sequence[CameraInput]) -> BackToBack | None:
+    if any(camera.is_fixed for camera in inputs):
+        return None
+    return find_back_to_back([camera.images for camera in inputs], [camera.mask for camera in inputs])
+
+
+def closes_sphere(inputs: Sequence[CameraInput], rotations: Sequence[Array] | Array) -> bool:
+    """Whether they are two circular fisheyes, back to back."""
+    are_opposite = bool(rotations[0][:, 2] @ rotations[1][:, 2] < -0.95)
+    return len(inputs) == 2 and are_opposite and all(camera.images.circle for camera in inputs)
+
+
 def matches_in_frames(inputs: Sequence[CameraInput], matches: Matches) -> Matches:
     first, second = (inputs[index] for index in matches.pair)
     return Matches(*matches.pair, first.in_frame(matches.in_first), second.in_frame(matches.in_second))
@@ -122,7 +141,7 @@ def read_inputs(
     aspects = [hint.pixel_aspect or estimation.pixel_aspect for hint in hinted]
     with executor("inputs", cv2.getNumberOfCPUs()) as pool:
         frames = list(pool.map(WorkingImages.of, cameras, names, aspects))
-    frames = list(with_equal_circles(frames))
+    frames = list(with_equal_circles(frames if any(aspects) else with_shared_stretch(frames, cameras)))
     given = list(map(_given_lens, frames, _one_per_camera(lenses, Lens, names, "a Lens"), hinted))
     hidden = list(map(_mask, frames, _one_per_camera(masks, np.ndarray, names, "a mask image"), hinted))
     masked = []
@@ -150,7 +169,9 @@ def read_inputs(
         downs = []
         if network and not hint.is_pose_fixed:
             downs = predict_down(images.colours[0], network, predicted.prediction if predicted else None)
-        inputs.append(CameraInput(images, lines, lens_prior, hint, lens, mask, free_form, downs))
+        inputs.append(
+            CameraInput(images, lines, lens_prior, hint, lens, mask, free_form, downs, estimation.model)
+        )
     return inputs
 
 

@@ -14,9 +14,8 @@ from wa_stitch.calibration.finishing.heading import axes_of_previous
 from wa_stitch.calibration.finishing.horizon import horizon_warnings, level_axes
 from wa_stitch.calibration.finishing.photometric import with_exposure
 from wa_stitch.calibration.initialisation import initialise, initialise_back_to_back
-from wa_stitch.calibration.inputs import CameraInput
+from wa_stitch.calibration.inputs import CameraInput, rim_matches
 from wa_stitch.calibration.layout import Layout
-from wa_stitch.calibration.matching.back_to_back import find_back_to_back
 from wa_stitch.calibration.matching.features import FeatureMatcher
 from wa_stitch.calibration.matching.tracks import Overlap, without_skipping
 from wa_stitch.calibration.refinement import refine
@@ -65,9 +64,7 @@ def solve(
 
 
 def _register(inputs: Sequence[CameraInput], matcher: FeatureMatcher) -> tuple[RigEstimate, list[Overlap]]:
-    if not any(camera.is_fixed for camera in inputs) and (
-        rims := find_back_to_back([own.images for own in inputs])
-    ):
+    if rims := rim_matches(inputs):
         start = initialise_back_to_back(inputs, rims)
         try:
             return refine(inputs, matcher, start, [rims.matches])

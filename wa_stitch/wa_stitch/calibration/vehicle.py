@@ -11,9 +11,8 @@ from wa_rectify.errors import CalibrationError, InputError
 from wa_rectify.io.sources.scene_change import detail_of, has_moved
 from wa_stitch.calibration.drive.solve import Drive, solve_drive
 from wa_stitch.calibration.drive.summary import NO_SCALE
-from wa_stitch.calibration.inputs import CameraInput
+from wa_stitch.calibration.inputs import CameraInput, rim_matches
 from wa_stitch.calibration.layout import Layout
-from wa_stitch.calibration.matching.back_to_back import find_back_to_back
 from wa_stitch.calibration.matching.rectified_pair import is_vehicle, spread
 from wa_stitch.calibration.solve import Solved
 from wa_stitch.calibration.standing.solve import hinted_cameras, solve_standing
@@ -83,11 +82,7 @@ def _may_drive(inputs: Sequence[CameraInput], drive: Drive) -> bool:
         )
     is_vehicle_meant = drive.is_expected or any(own.hint.height_m or own.hint.position_m for own in inputs)
     # The lenses of a 360° camera share one viewpoint, however it travels.
-    return (
-        is_moving
-        and not fixed
-        and (is_vehicle_meant or not find_back_to_back([own.images for own in inputs]))
-    )
+    return is_moving and not fixed and (is_vehicle_meant or not rim_matches(inputs))
 
 
 def _is_same_vehicle(inputs: Sequence[CameraInput], previous: Rig) -> bool:

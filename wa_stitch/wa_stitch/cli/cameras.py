@@ -1,23 +1,62 @@
 """From a command's inputs to named cameras."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from wa_rectify import InputError
-from wa_rectify.cli.terminal import say
-from wa_rectify.io.files.bag import cameras_in
+from wa_rectify.cli.inputs import opened
+from wa_rectify.cli.terminal import say, working
+from wa_rectify.io.address import expand_variables
+from wa_rectify.io.camera_address import CameraAddress
+from wa_rectify.io.files.chapters import grouped
+from wa_rectify.io.frames.cutout import Cutout
+from wa_rectify.io.sources.recordings import Recordings
+from wa_rectify.io.sources.shared_input import cells_of, recognised_layout, streams_of
+from wa_rectify.options.inputs import InputOptions
+from wa_rectify.options.video import DecoderOptions, TimingOptions
 from wa_stitch import Rig
 from wa_stitch.rig.camera import MAX_CAMERAS
 
 
-def checked_cameras(inputs: Sequence[str]) -> list[str]:
-    cameras = cameras_in(inputs[0]) if len(inputs) == 1 else list(inputs)
-    if cameras != list(inputs):
-        say(f"Reading {', '.join(cameras)}.")
+def checked_cameras(
+    inputs: Sequence[str], options: InputOptions, decoding: DecoderOptions, rig: Rig | None
+) -> list[CameraAddress]:
+    """One input may hold several cameras. A `rig` tells how many, and their size."""
+    given = list(map(CameraAddress.parse, grouped(list(map(expand_variables, inputs)))))
+    with working("Reading"):
+        cameras = streams_of(given[0]) if len(given) == 1 else given
+    layout = options.split or (_layout_of(cameras[0], options, decoding, rig) if len(cameras) == 1 else None)
+    if layout:
+        cameras = [cell for address in cameras for cell in cells_of(address, layout)]
+        # A recorder leaves its last cells empty.
+        cameras = cameras[: len(rig.cameras)] if rig and len(given) == 1 else cameras
     if len(cameras) < 2:
-        raise InputError("A panorama needs two or more cameras. To correct one camera, use wa-rectify.")
+        raise InputError(
+            f"A panorama needs two or more cameras, and {cameras[0]} shows one. If its picture holds "
+            "several, say how: --split 2x1 for side by side, 1x2 for stacked, or 2x2. To correct one "
+            "camera, use wa-rectify."
+        )
     if len(cameras) > MAX_CAMERAS:
         raise InputError(f"A rig has at most {MAX_CAMERAS} cameras, not {len(cameras)}. Give one input each.")
+    if cameras != given:
+        say(f"Reading {', '.join(map(str, cameras))}.")
     return cameras
+
+
+def _layout_of(
+    address: CameraAddress, options: InputOptions, decoding: DecoderOptions, rig: Rig | None
+) -> tuple[int, int] | None:
+    """A video may fade in from black, so its later pictures count too."""
+    sizes = [camera.lens.size for camera in rig.cameras] if rig else []
+    whole = [replace(address, cutout=Cutout())]
+    if not address.is_recording:
+        with opened(whole, decoding, TimingOptions(), options) as inputs:
+            return recognised_layout(inputs.sampler.first()[0], sizes)
+    recordings = Recordings(whole, start_s=options.start_s)
+    layout = recognised_layout(recordings.first()[0], sizes)
+    return layout or recognised_layout(np.max(recordings.samples().images[0], axis=0))
 
 
 def camera_names(rig: Rig | None, path: object, names: list[str], are_own: bool) -> list[str]:

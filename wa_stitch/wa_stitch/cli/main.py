@@ -8,6 +8,9 @@ import typer
 
 from wa_rectify.cli.options import OutputArgument, with_options
 from wa_rectify.cli.terminal import reporting_failures, run_program, say
+from wa_rectify.errors import InputError
+from wa_rectify.io.address_words import WORDS_HELP
+from wa_rectify.options.inputs import InputOptions
 from wa_rectify.options.video import DecoderOptions, RunOptions, TimingOptions
 from wa_stitch.options.console import ConsoleOptions
 from wa_stitch.options.hints import HintOptions
@@ -27,7 +30,8 @@ _Cameras = Annotated[
     list[str],
     typer.Argument(
         metavar="CAMERAS",
-        help="Two or more: each an image, a video, BAG:TOPIC, a URL, a device or gst:PIPELINE. Or one bag.",
+        help="Each an image, a video, BAG:TOPIC, a URL, a device or gst:PIPELINE. "
+        f"{WORDS_HELP} Or one bag, file or stream that holds all the cameras.",
     ),
 ]
 
@@ -69,6 +73,7 @@ def demo(
     named=NamedViews,
     timing=TimingOptions,
     decoding=DecoderOptions,
+    chosen=InputOptions,
 )
 def calibrate(
     cameras: _Cameras,
@@ -81,6 +86,8 @@ def calibrate(
     named: NamedViews,
     timing: TimingOptions,
     decoding: DecoderOptions,
+    chosen: InputOptions,
+    seconds: Annotated[float, typer.Option(min=0, help="How much of the recordings to use. 0 is all.")] = 0,
 ) -> None:
     """Find the lenses and camera angles, and save them as a rig with its report."""
     from wa_rectify.cli.destination import YAML_SUFFIXES, checked_path
@@ -93,11 +100,14 @@ def calibrate(
         view_settings,
     )
 
-    cameras = checked_cameras(cameras)
     path = checked_path(output, YAML_SUFFIXES, [*cameras, *hints.files])
     views = view_settings(view, named)
     calibrator = make_calibrator(hints, calibration, views)
-    with opened(cameras, decoding, timing, partial(camera_names, calibrator.like, hints.like)) as inputs:
+    addresses = checked_cameras(cameras, chosen, decoding, calibrator.like)
+    if seconds and not all(address.is_recording for address in addresses):
+        raise InputError("--seconds is for recordings. For live cameras, give --pool-s or --drive-s.")
+    naming = partial(camera_names, calibrator.like, hints.like)
+    with opened(addresses, decoding, timing, chosen, naming, seconds) as inputs:
         save(calibrate_and_print(inputs.sampler, calibrator, views), path)
 
 
@@ -113,6 +123,7 @@ def calibrate(
     live=PipelineOptions,
     rendering=StitcherOptions,
     video=RunOptions,
+    chosen=InputOptions,
     console=ConsoleOptions,
 )
 def run(

@@ -17,6 +17,7 @@ from wa_rectify.cli.options import refuse_typed
 from wa_rectify.cli.terminal import say
 from wa_rectify.io.sinks.outputs import LiveOutputs
 from wa_rectify.io.sources.samples import Sampler
+from wa_rectify.options.inputs import InputOptions
 from wa_rectify.options.video import RunOptions
 from wa_rectify.remap.device import device_status
 from wa_stitch import Rig, View
@@ -55,15 +56,16 @@ class Run:
     live: PipelineOptions
     rendering: StitcherOptions
     video: RunOptions
+    chosen: InputOptions
     console: ConsoleOptions
 
-    def start(self, addresses: list[str], output: str | None) -> None:
+    def start(self, cameras: list[str], output: str | None) -> None:
         device_status(self.rendering.device)
-        addresses = checked_cameras(addresses)
         self._refuse_idle_options()
         calibrator, saved = make_calibrator(self.hints, self.calibration, self._views), self._saved_rig()
         naming = partial(camera_names, saved or calibrator.like, self.rig if saved else self.hints.like)
-        with opened(addresses, self.video, self.live, naming) as inputs:
+        addresses = checked_cameras(cameras, self.chosen, self.video, saved or calibrator.like)
+        with opened(addresses, self.video, self.live, self.chosen, naming) as inputs:
             destination = checked_destination(
                 output, self.video, inputs.recordings, [self.rig, *self.hints.files], self.console.console
             )
@@ -158,8 +160,10 @@ def _check_shapes(rig: Rig, inputs: Inputs) -> None:
     """Names a camera that is dead, or has another shape than in the rig, before a black file is begun."""
     lenses, names = {camera.name: camera.lens for camera in rig.cameras}, inputs.sampler.names
     if inputs.recordings:
-        for name, file in zip(names, inputs.recordings.files, strict=True):
-            lenses[name].for_frame(*file.size, str(file))
+        for name, size, address in zip(
+            names, inputs.recordings.sizes, inputs.recordings.addresses, strict=True
+        ):
+            lenses[name].for_frame(*size, str(address))
     else:
         for name, image in zip(names, inputs.sampler.first(), strict=True):
             lenses[name].for_frame(image.shape[1], image.shape[0], f"The frame of {name}")

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator, model_validator
 
 from wa_rectify.io.address import expand_variables, is_live
+from wa_rectify.io.address_words import TOPIC_PREFIX
 from wa_rectify.options.base import NOT_AT_LAUNCH, LocalPath, Settings
 from wa_rectify.options.topics import CameraName
 from wa_stitch.options.hints import HintsFile
@@ -79,17 +80,26 @@ class SourceOptions(Settings):
         [""],
         description="What the camera node reads for each camera in turn: a URL, a device, a file, BAG:TOPIC, "
         "gst:PIPELINE, demo or demo:vehicle. An empty string leaves that camera to its own driver. "
+        "topic:NAME is an image topic to split or crop. A single one holds all the cameras. "
         "${NAME} is taken from the environment.",
     )
 
     @model_validator(mode="after")
     def _has_one_each(self) -> SourceOptions:
-        if any(self.sources) and len(self.sources) != len(self.cameras):
+        if len(self.sources) not in (1, len(self.cameras)) and any(self.sources):
             raise ValueError(f"give one source for each of the cameras {', '.join(self.cameras)}")
         return self
+
+    @property
+    def is_shared(self) -> bool:
+        return len(self.sources) == 1 < len(self.cameras) and self.sources[0] not in ("", DEMO, DEMO_VEHICLE)
 
     def default_rig(self) -> str:
         """A replay must not take the place of the robot's own rig, or use that of another replay."""
         addresses = (expand_variables(text) for text in self.sources if text not in ("", DEMO, DEMO_VEHICLE))
-        recordings = "\n".join(os.path.realpath(text) for text in addresses if not is_live(text))
+        recordings = "\n".join(
+            os.path.realpath(text)
+            for text in addresses
+            if not (is_live(text) or text.startswith(TOPIC_PREFIX))
+        )
         return f"replay_{zlib.crc32(os.fsencode(recordings)):08x}" if recordings else "default"

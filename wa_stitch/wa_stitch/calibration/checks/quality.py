@@ -9,7 +9,7 @@ from wa_rectify.arrays import Array
 from wa_rectify.intrinsics.working_images import WORKING_SIDE
 from wa_stitch.calibration.checks import refusals
 from wa_stitch.calibration.checks.hint_conflicts import explain_misfit, find_conflicts
-from wa_stitch.calibration.inputs import CameraInput, matches_in_frames
+from wa_stitch.calibration.inputs import CameraInput, closes_sphere, matches_in_frames
 from wa_stitch.calibration.matching.matches import Matches, Pair
 from wa_stitch.calibration.matching.tracks import Overlap
 from wa_stitch.calibration.rig_estimate import RigEstimate, drawn_errors_px
@@ -102,18 +102,15 @@ def find_warnings(
         elif overlap.agreement < _WEAK_AGREEMENT:
             yield f"{what} looks alike in only {overlap.agreement:.0%} of its detail. Mask what is not scene."
     yield from find_conflicts(inputs, cameras, [fit.pair for fit in fits if fit.is_measured])
-    if _closes_sphere(inputs, cameras) and all(fit.is_measured for fit in fits):
+    if closes_sphere(inputs, [own.rig_from_camera for own in cameras]) and all(
+        fit.is_measured for fit in fits
+    ):
+        # The seam fixes these lenses. Their uncertainty is for the frame's edge, which is dark.
         return
     for camera, hint in zip(cameras, (camera.hint for camera in inputs), strict=True):
         sigma, what = camera.lens.uncertainty, f"The field of view of {camera.name}"
         if sigma and sigma.fov_deg > _WEAK_FOV_DEG and not (hint.fixed and hint.fov_deg):
             yield f"{what} is known only to ±{sigma.fov_deg:.0f}°. {_FOV_REMEDY}"
-
-
-def _closes_sphere(inputs: Sequence[CameraInput], cameras: Sequence[Camera]) -> bool:
-    """Then the seam fixes the lenses. Their uncertainty is for the frame's edge, which is dark."""
-    are_opposite = cameras[0].rig_from_camera[:, 2] @ cameras[1].rig_from_camera[:, 2] < -0.95
-    return len(inputs) == 2 and bool(are_opposite) and all(camera.images.circle for camera in inputs)
 
 
 def _in_working_px(error_px: float, camera: CameraInput) -> float:

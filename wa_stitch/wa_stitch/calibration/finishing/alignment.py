@@ -9,6 +9,7 @@ from scipy.ndimage import label
 from scipy.sparse.linalg import spsolve
 
 from wa_rectify.arrays import Array, Points, grid_points, unit
+from wa_rectify.intrinsics.image_circle import ImageCircle
 from wa_rectify.intrinsics.lines import Lines
 from wa_rectify.intrinsics.spline_grid import SplineGrid
 from wa_stitch.calibration.matching.matches import Matches, Pair
@@ -25,12 +26,16 @@ _MIN_AREA_SCALE = 0.3
 _MAX_STEPS = 7
 
 
-def dense_matches(estimate: RigEstimate, pair: Pair) -> Matches:
+def dense_matches(estimate: RigEstimate, pair: Pair, circles: Sequence[ImageCircle | None]) -> Matches:
     """Matches predicted on a grid over the whole overlap, also where the images have no texture."""
     lens = estimate.lenses[pair[0]]
     xs, ys = (np.linspace(0, side - 1, side // _SAMPLE_STEP_PX) for side in (lens.width, lens.height))
     points = grid_points(xs, ys)
     transferred, margin = estimate.transfer(pair, points)
+    for circle, own in zip(circles, (points, transferred), strict=True):
+        if circle:
+            # Beyond an image circle the lens model is only extrapolated.
+            margin = np.minimum(margin, circle.radius - np.hypot(*(own - [circle.x, circle.y]).T))
     # A plane's parallax, far from where it was fitted, can throw a corner into view as an island.
     parts = label((margin > 0).reshape(len(ys), -1), np.ones((3, 3)))[0].ravel()
     is_large = np.bincount(parts)[parts] > _MIN_PART_SHARE * (margin > 0).sum()

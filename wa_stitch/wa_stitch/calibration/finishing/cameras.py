@@ -30,7 +30,10 @@ def with_alignment(
     if not estimate.parallax and not estimate.residual_flow:
         return list(cameras)
     pairs = [overlap.matches.pair for overlap in overlaps if overlap.is_verified]
-    matches = [matches_in_frames(inputs, dense_matches(estimate, pair)) for pair in pairs]
+    circles = [[inputs[index].images.circle for index in pair] for pair in pairs]
+    matches = [
+        matches_in_frames(inputs, dense_matches(estimate, *own)) for own in zip(pairs, circles, strict=True)
+    ]
     lines = [
         Lines([camera.in_frame(edge) for edge in camera.lines.straight(lens).edges])
         for camera, lens in zip(inputs, estimate.lenses, strict=True)

@@ -8,7 +8,8 @@ from wa_rectify.arrays import Array, unit
 from wa_rectify.intrinsics.arcs import Arcs
 from wa_rectify.intrinsics.gravity import Mount, PredictedDown, find_down, has_upright_lines
 from wa_stitch.calibration.finishing.heading import earlier_axes
-from wa_stitch.calibration.inputs import CameraInput
+from wa_stitch.calibration.finishing.sphere_down import mean_down, sphere_down
+from wa_stitch.calibration.inputs import CameraInput, closes_sphere
 from wa_stitch.calibration.rig_estimate import RigEstimate
 
 # Negative log priors: of a rig with no camera upright, and of one that is not even square to the ground.
@@ -16,6 +17,7 @@ _TURNED_COST, _CROOKED_COST = 2.0, 2.0
 # A fan is a ring with a camera left out, so its widest gap is twice the others.
 _MAX_RING_GAP = 1.9
 _MIN_OUTWARD = 0.1
+_SQUARE_MOUNT = np.radians(3)
 
 
 def level_axes(estimate: RigEstimate, inputs: Sequence[CameraInput], earlier: Sequence[Array]) -> Array:
@@ -34,6 +36,11 @@ def level_axes(estimate: RigEstimate, inputs: Sequence[CameraInput], earlier: Se
         for found in camera.predicted_downs
     ]
     mounts = [Mount(np.eye(3), 0, _is_ring(rotations))] if is_hinted else likely_mounts(rotations, predicted)
+    if predicted and not is_hinted and closes_sphere(inputs, rotations):
+        mounts, predicted = (
+            [_sphere_mount(mounts, sphere_down(estimate, inputs, mean_down(predicted)), rotations)],
+            [],
+        )
     down = find_down(arcs, mounts, predicted)
     if not earlier:
         return _axes(down, np.array([0, 0, 1]) if is_hinted else _forward(down, estimate, inputs))
@@ -63,12 +70,18 @@ def likely_mounts(rotations: Array, predicted: Sequence[PredictedDown]) -> list[
     downs = [_mount_down(rotations, side) for side in (below, -below, right, -right)]
     costs = [0 if (rotations[:, :, 1] @ down).max() > 0.7 else _TURNED_COST for down in downs]
     if predicted:
-        weighted = [weight / sigma_deg**2 * direction for direction, sigma_deg, weight in predicted]
-        downs.append(unit(np.sum(weighted, axis=0)))
+        downs.append(mean_down(predicted))
     return [
         Mount(_axes(down, _middle_of_fan(down, rotations)), cost, _is_ring(rotations))
         for down, cost in zip(downs, [*costs, _CROOKED_COST], strict=False)
     ]
+
+
+def _sphere_mount(usual: Sequence[Mount], down: Array, rotations: Array) -> Mount:
+    """One that nearly stands on a side of its own is on a tripod or a bracket."""
+    nearest = max(usual[:-1], key=lambda mount: mount.axes[:, 1] @ down)
+    is_square = nearest.axes[:, 1] @ down > np.cos(_SQUARE_MOUNT)
+    return nearest if is_square else Mount(_axes(down, rotations[0, :, 2]), 0, is_ring=True)
 
 
 def _is_ring(rotations: Array) -> bool:

@@ -6,15 +6,18 @@ Unrolled, the two rims differ by about a shift: along them by the roll, and acro
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import cv2
 import numpy as np
 from scipy import fft, ndimage
 
 from wa_rectify.arrays import Array, Points
+from wa_rectify.camera.mask import Mask
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
-from wa_rectify.intrinsics.image_circle import ImageCircle
+from wa_rectify.intrinsics.image_circle import ImageCircle, with_radius
 from wa_rectify.intrinsics.working_images import LIT_SHARE, WorkingImages
+from wa_rectify.io.frames.yuv import as_grey
 from wa_rectify.io.sources.scene_change import detail_of, has_moved
 from wa_stitch.calibration.matching.matches import Matches
 
@@ -23,6 +26,8 @@ _COLUMNS, _SEGMENTS, _ROW_STEP, _ROWS = 720, 36, 0.005, 52
 _MIN_SHARED_ROWS = 4
 # In cells: how far a tilt between the lenses, or parallax, moves a segment from the common shift.
 _SLACK = 5, 4
+# The share of the evidence that the largest such swing must gain.
+_SWING_COST = 0.08
 # In standard deviations of the other rolls' scores. Real 360° cameras reach 20 or more.
 _MIN_SIGNIFICANCE = 10.0
 _MIN_CORRELATION, _MIN_MATCHES = 0.45, 5
@@ -45,21 +50,25 @@ def with_equal_circles(cameras: Sequence[WorkingImages]) -> Sequence[WorkingImag
         return cameras
     if max(radii) > _MAX_RADIUS_RATIO * min(radii):
         return cameras
-    circles = [replace(circle, radius=min(radii)) for circle in circles]
+    circles = [
+        with_radius(circle, min(radii), np.max(images.greys, axis=0))
+        for images, circle in zip(cameras, circles, strict=True)
+    ]
     return [
         replace(images.ignoring(circle.outside(images.size, LIT_SHARE)), circle=circle)
         for images, circle in zip(cameras, circles, strict=True)
     ]
 
 
-def find_back_to_back(cameras: Sequence[WorkingImages]) -> BackToBack | None:
+def find_back_to_back(cameras: Sequence[WorkingImages], masks: Sequence[Mask | None]) -> BackToBack | None:
+    """All instants count, and so does what travels with the camera, since both lenses see it."""
     circles = [images.circle for images in cameras if images.circle]
     if not len(cameras) == len(circles) == 2:
         return None
     if not has_moved(*([detail_of(images.colours[0])] for images in cameras)):
         # A stereo pair. The rim of a symmetric scene would match its own mirror image.
         return None
-    first, second = (_rims(cameras[side], circles[side], side) for side in (0, 1))
+    first, second = (_rims(cameras[side], circles[side], masks[side], side) for side in (0, 1))
     scores, correlations = _correlate(first, second)
     slack = 1, 2 * _SLACK[0] + 1, 2 * _SLACK[1] + 1
     total = (ndimage.maximum_filter(scores, slack, mode=("nearest", "nearest", "wrap")).clip(0) ** 2).sum(0)
@@ -72,11 +81,8 @@ def find_back_to_back(cameras: Sequence[WorkingImages]) -> BackToBack | None:
 
     if excess[row, column] <= _MIN_SIGNIFICANCE * spread[row, 0]:
         return None
-    rows = np.clip(row + np.arange(-_SLACK[0], _SLACK[0] + 1), 0, len(total) - 1)
-    columns = column + np.arange(-_SLACK[1], _SLACK[1] + 1)
-    near = scores[:, rows][..., columns % _COLUMNS]
-    best_rows, best_columns = np.unravel_index(near.reshape(_SEGMENTS, -1).argmax(axis=1), near.shape[1:])
-    rows, columns, segments = rows[best_rows], columns[best_columns], np.arange(_SEGMENTS)
+    rows, columns = _nearest_peaks(scores, *_best_curves(scores, int(row), int(column)))
+    segments = np.arange(_SEGMENTS)
     is_found = correlations[segments, rows, columns % _COLUMNS] > _MIN_CORRELATION
     if is_found.sum() < _MIN_MATCHES:
         return None
@@ -89,6 +95,32 @@ def find_back_to_back(cameras: Sequence[WorkingImages]) -> BackToBack | None:
     return BackToBack(Matches(0, 1, in_first, in_second), rotation, 180 / float(np.median(shares)))
 
 
+def _best_curves(scores: Array, row: int, column: int) -> tuple[Array, Array]:
+    """Each segment's row and column. A tilt or a wrong centre varies them as a sine round the rim."""
+    angles = (np.arange(_SEGMENTS) + 0.5) * 2 * np.pi / _SEGMENTS
+    basis = np.array([np.ones(_SEGMENTS), np.cos(angles), np.sin(angles)])
+
+    def curves(middle: int, shift: int, swing: int) -> tuple[Array, Array]:
+        terms = np.array(list(product(range(-shift, shift + 1), *[range(-swing, swing + 1)] * 2)))
+        return np.rint(middle + terms @ basis).astype(int), np.square(terms[:, 1:] / swing).sum(axis=1)
+
+    rows, row_costs = curves(row, _SLACK[0], _SLACK[0] + 1)
+    columns, column_costs = curves(column, _SLACK[1], 2)
+    rows, evidence = rows.clip(0, scores.shape[1] - 1), scores.clip(0) ** 2
+    total = sum(own[rows[:, [index]], columns[:, index] % _COLUMNS] for index, own in enumerate(evidence))
+    total = total * (1 - _SWING_COST * (row_costs[:, None] + column_costs))
+    best_row, best_column = np.unravel_index(total.argmax(), total.shape)
+    return rows[best_row], columns[best_column]
+
+
+def _nearest_peaks(scores: Array, rows: Array, columns: Array) -> tuple[Array, Array]:
+    steps = np.array(list(product((0, -1, 1), repeat=2)))
+    rows, columns = (rows + steps[:, :1]).clip(0, scores.shape[1] - 1), columns + steps[:, 1:]
+    segments = np.arange(_SEGMENTS)
+    best = scores[segments, rows, columns % _COLUMNS].argmax(axis=0)
+    return rows[best, segments], columns[best, segments]
+
+
 def _on_rim(circle: ImageCircle, side: int, shares: Array, columns: Array) -> Points:
     """Seen from behind, the rim runs the other way round."""
     angles = columns * 2 * np.pi / _COLUMNS
@@ -96,11 +128,12 @@ def _on_rim(circle: ImageCircle, side: int, shares: Array, columns: Array) -> Po
     return np.stack([circle.x + (-1) ** side * radii * np.cos(angles), circle.y + radii * np.sin(angles)], -1)
 
 
-def _rims(images: WorkingImages, circle: ImageCircle, side: int) -> Array:
+def _rims(images: WorkingImages, circle: ImageCircle, mask: Mask | None, side: int) -> Array:
     """(instants, rows, columns) of local contrast, from the edge inwards. Zero where nothing is seen."""
     shares = LIT_SHARE - _ROW_STEP * np.arange(_ROWS)[:, None]
     source = _on_rim(circle, side, shares, np.arange(_COLUMNS)).astype(np.float32)
-    is_seen = cv2.remap((~images.ignored).astype(np.float32), source, None, cv2.INTER_NEAREST)
+    hidden = mask.hidden(images.size) if mask else np.zeros(images.size[::-1], bool)
+    is_seen = cv2.remap((~hidden).astype(np.float32), source, None, cv2.INTER_NEAREST)
 
     def local_mean(values: Array, sigmas: tuple[float, float]) -> Array:
         weighted, weights = (
@@ -110,7 +143,7 @@ def _rims(images: WorkingImages, circle: ImageCircle, side: int) -> Array:
         return weighted / (weights + 1e-6)
 
     rims = []
-    for grey in images.greys:
+    for grey in map(as_grey, images.colours):
         rim = cv2.remap(cv2.GaussianBlur(grey, (0, 0), circle.radius / 400), source, None, cv2.INTER_LINEAR)
         # Only changes along the rim count. Those across it are mostly the lens's own shading.
         detail = rim - local_mean(rim.astype(np.float32), (0, 4))

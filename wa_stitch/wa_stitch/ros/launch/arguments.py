@@ -8,7 +8,9 @@ from pydantic import Field
 from pydantic.fields import FieldInfo
 
 from wa_rectify.errors import InputError
+from wa_rectify.io.address_words import WORDS_HELP
 from wa_rectify.options.base import NOT_AT_LAUNCH, LocalPath, Settings, default_text, validated
+from wa_rectify.options.inputs import InputOptions
 from wa_rectify.options.lens import Correction, RefreshOptions
 from wa_rectify.options.topics import CompressionOptions, RectifyNodeOptions, TransportOptions
 from wa_rectify.options.video import DecoderOptions, EncoderOptions, RecordingOptions, StreamingOptions
@@ -27,6 +29,10 @@ class LaunchOptions(Settings):
         False,
         description="true uses the demo scene in place of cameras, and the rig named demo. vehicle, with "
         "multi_camera.launch.py, drives a car with four fisheyes through it.",
+    )
+    source: str = Field(
+        "",
+        description="One topic, URL, device, file or bag that holds all the cameras, in place of one each.",
     )
     composed: bool = Field(True, description="Run all nodes in one process. false gives each its own.")
     namespace: str = Field(
@@ -73,6 +79,7 @@ GROUPS = (
     Group(CompressionOptions, "Image topics that are published"),
     Group(TransportOptions, "Image topics that are read"),
     Group(SourceOptions, "Camera node"),
+    Group(InputOptions, "Splitting a source, and starting a recording"),
     Group(DecoderOptions, "Live cameras"),
     Group(DemoOptions, "Demo scene"),
     Group(StreamingOptions, "Streaming"),
@@ -95,7 +102,7 @@ def argument_descriptions(cameras: Sequence[str]) -> dict[str, str]:
     fields = {name: field for model in models for name, field in launch_fields(model).items()}
     kinds = "an image topic, a URL, a device, a file, BAG:TOPIC or gst:PIPELINE"
     return {
-        **{camera: f"This camera: {kinds}. (unset: {camera}/image_raw)" for camera in cameras},
+        **{camera: f"This camera: {kinds}. {WORDS_HELP} (unset: {camera}/image_raw)" for camera in cameras},
         **{name: f"{field.description} (unset: {default_text(field)})" for name, field in fields.items()},
     }
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from wa_rectify.errors import InputError
 from wa_rectify.io.address import CAMERA_SCHEMES, SERVER_SCHEMES, Url, expand_variables, is_url, redact
+from wa_rectify.io.address_words import TOPIC_PREFIX, location_and_words
 from wa_rectify.options.base import Settings, validated
 from wa_stitch.options.nodes import DEMO, DEMO_VEHICLE, DEMO_VEHICLE_CAMERAS, StitchNodeOptions
 from wa_stitch.ros.launch.arguments import PARAMETERS, TOPIC, LaunchOptions, launch_fields
@@ -14,6 +15,7 @@ from wa_stitch.ros.launch.config_files import read_profile
 from wa_stitch.ros.launch.params_file import Sections, read_sections, written
 
 _FAULT = "Cannot use the launch arguments"
+_WHOLE = "_whole"
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,11 @@ def plan(cameras: Sequence[str], arguments: Mapping[str, str]) -> list[Process]:
     launch = validated(LaunchOptions, given(LaunchOptions.model_fields), _FAULT)
     demo_source = DEMO_VEHICLE if launch.demo == "vehicle" else DEMO
     inputs = dict.fromkeys(cameras, demo_source) if launch.demo else given(cameras)
-    topics = {camera: text for camera, text in inputs.items() if _is_topic(text)}
-    sources = [inputs[camera] if camera in inputs.keys() - topics else "" for camera in cameras]
+    if launch.source and inputs:
+        raise InputError(
+            "source:= holds all the cameras. Give it, or a source for each camera, but not both."
+        )
+    topics, sources = _topics_and_sources(cameras, inputs, launch.source)
     values = _checked(StitchNodeOptions, {"cameras": cameras, **_demo_settings(cameras, sources)})
     for model in PARAMETERS:
         values |= _checked(model, given(launch_fields(model)))
@@ -54,10 +59,12 @@ def plan(cameras: Sequence[str], arguments: Mapping[str, str]) -> list[Process]:
     secrets: dict[str, str] = {}
     for name in {"stream", "sources"} & values.keys():
         values[name] = _hidden(values[name], secrets)
+    from_drivers = [camera for camera, source in zip(cameras, sources, strict=False) if not source]
+    from_drivers += [name for name in topics if name.endswith(_WHOLE)]
     encoded = {
-        camera: topics.get(camera, f"{camera}/image_raw")
-        for camera, source in zip(cameras, sources, strict=True)
-        if launch.transport not in ("", "raw", "compressed") and not source
+        name: topics.get(name, f"{name}/image_raw")
+        for name in from_drivers
+        if launch.transport not in ("", "raw", "compressed")
     }
     topics |= {camera: _decoded(topic, launch.transport) for camera, topic in encoded.items()}
     shared = ["--params-file", written(sections)] if any(sections.values()) else []
@@ -81,6 +88,31 @@ def plan(cameras: Sequence[str], arguments: Mapping[str, str]) -> list[Process]:
         own = ["-r", f"__node:={camera}_rectify", *_parameters(camera=camera, keep="all")]
         processes.append(process("wa_rectify", "rectify_node", *own))
     return processes + republishers
+
+
+def _topics_and_sources(
+    cameras: Sequence[str], inputs: Mapping[str, str], shared: str
+) -> tuple[dict[str, str], list[str]]:
+    """Where each NAME/image_raw is remapped to, and what the camera node reads."""
+    topics: dict[str, str] = {}
+    sources = []
+    read_as: dict[str, str] = {}
+    for camera in cameras[:1] if shared else cameras:
+        text = shared or inputs.get(camera, "")
+        location = location_and_words(text)[0]
+        if not _is_topic(location):
+            sources.append(text)
+        elif location == text and not shared:
+            topics[camera] = text
+            sources.append("")
+        else:
+            # The camera node cuts this topic. It may be the very one that the node would publish.
+            name = read_as.setdefault(location, camera + _WHOLE)
+            topics[name] = location
+            sources.append(f"{TOPIC_PREFIX}{name}/image_raw{text.removeprefix(location)}")
+            is_own = {own for own in cameras if f"/{location}".endswith(f"/{own}/image_raw")}
+            topics |= {own: f"{own}/cut/image_raw" for own in is_own if shared or own == camera}
+    return topics, sources
 
 
 def _demo_settings(cameras: Sequence[str], sources: Sequence[str]) -> dict[str, str]:
