@@ -62,15 +62,13 @@ def test_a_bag_gives_its_names_colours_and_lenses(tmp_path, scene):
 
 
 @pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
-def test_a_wrong_topic_or_a_damaged_bag_is_named(tmp_path, storage):
-    bag = write_bag(tmp_path / "bag", [(LEFT, raw, frame, i, i) for i, frame in enumerate(FRAMES)], storage)
+def test_a_wrong_topic_is_named(tmp_path, storage):
+    bag = write_bag(
+        tmp_path / "bag", [(LEFT, raw, frame, i, i) for i, frame in enumerate(FRAMES[:3])], storage
+    )
     for name in (f"{bag}:/lft/image_raw", str(bag), str(bag / "metadata.yaml")):
         with pytest.raises(InputError, match=f"It has {LEFT}"):
             Recordings([name])
-    (file,) = (path for path in bag.iterdir() if path.suffix != ".yaml")
-    file.write_bytes(file.read_bytes()[:500_000])
-    with pytest.raises(InputError, match=r"Cannot read the bag .*repair"):
-        Recordings([f"{bag}:{LEFT}"])
 
 
 def test_a_bag_alone_stands_for_its_cameras_in_their_rawest_form(tmp_path):

@@ -1,21 +1,18 @@
-"""A camera's topic in a ROS 2 bag, read with no ROS."""
+"""A camera's topic in a ROS 1 or ROS 2 bag, read with no ROS."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Container, Iterable, Iterator
 from fractions import Fraction
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.rosbag2 import Reader
-from rosbags.typesys import Stores, get_typestore
 
 from wa_rectify.arrays import Array
-from wa_rectify.errors import InputError, WaError
+from wa_rectify.errors import InputError
+from wa_rectify.io.files.bag_paths import bag_and_topic as bag_and_topic
+from wa_rectify.io.files.bag_reader import Bag, Messages
 from wa_rectify.io.frames.messages import OUR_PICTURES, decompressed, info_topic, stamp_ns, to_frame, to_lens
 from wa_rectify.io.frames.yuv import Frame
 
@@ -24,17 +21,8 @@ _SAME_CLOCK_NS = 10**9
 _MAX_GAP_S = 0.5
 _MIN_SEEK_FRAMES = 20
 _MAX_BAD_AT_START = 30
+_MAX_NAMED_TYPES = 12
 _DERIVED = re.compile(f"{OUR_PICTURES.pattern}|depth", re.IGNORECASE)
-
-
-def bag_and_topic(name: str) -> tuple[Path, str] | None:
-    """Splits BAG:TOPIC. The topic is empty if none is given. Returns None if `name` is not a bag."""
-    parts = None if os.path.lexists(name) else re.fullmatch(r"(.+):/?([\w/]+)", name)
-    path = Path(parts[1] if parts else name)
-    path = path.parent if path.name == "metadata.yaml" else path
-    if path.suffix in (".mcap", ".db3") or os.path.lexists(path / "metadata.yaml"):
-        return path, f"/{parts[2]}" if parts else ""
-    return None
 
 
 def cameras_in(name: str) -> list[str]:
@@ -42,8 +30,7 @@ def cameras_in(name: str) -> list[str]:
     path, topic = bag_and_topic(name) or (None, "")
     if path is None or topic:
         return [name]
-    with _open_bag(path) as reader:
-        topics = [topic for topic in _image_topics(reader) if not _DERIVED.search(topic)]
+    topics = [topic for topic in _topics(Bag(path), _DECODERS) if not _DERIVED.search(topic)]
     # If a camera was recorded on several topics, take the least processed one.
     rawest_last = sorted(topics, key=lambda topic: ("/image_raw" in topic, -len(topic)))
     by_camera = {info_topic(topic): topic for topic in rawest_last}
@@ -52,14 +39,14 @@ def cameras_in(name: str) -> list[str]:
 
 def messages_of_type(path: Path, topic: str, kind: str) -> Iterator[Any]:
     """With no topic, those of the only one that has this type."""
-    with _open_bag(path) as reader:
-        topics = sorted({own.topic for own in reader.connections if own.msgtype == kind})
-        if (topic not in topics) if topic else len(topics) != 1:
-            advice = (
-                f"Give one as {path}:{topics[0]}. It has {', '.join(topics)}." if topics else "It has none."
-            )
-            raise InputError(f"The bag {path} has no {kind} topic {topic or 'chosen'}. {advice}")
-        yield from (message for _, message in _messages(reader, topic or topics[0]))
+    bag = Bag(path)
+    topics = _topics(bag, [kind])
+    if (topic not in topics) if topic else len(topics) != 1:
+        raise _no_such_topic(bag, kind, topic, topics)
+    # This pass finds any damage before the first message is handed out.
+    bag.survey(lambda messages: sum(1 for _ in messages(topic or topics[0], 0)))
+    with bag.reading() as messages:
+        yield from (message for _, message in messages(topic or topics[0], 0))
 
 
 class BagTopic:
@@ -69,23 +56,19 @@ class BagTopic:
         self.path = path
         self.dropped: dict[int, str] = {}
         """The error of each skipped frame, by frame number."""
-        with _open_bag(self.path) as reader:
-            topics = _image_topics(reader)
-            # As in the nodes, the compressed topic is used if the raw one is missing.
-            forms = [form for form in (topic, f"{topic}/compressed") if form in topics]
-            self.topic = topic = forms[0] if forms else topic
-            if topic not in topics:
-                advice = "It has none."
-                if topics:
-                    advice = f"Give one as {path}:{topics[0]}. It has {', '.join(topics)}."
-                raise InputError(f"The bag {path} has no image topic {topic or 'chosen'}. {advice}")
-            lags_ns = [ns - stamp_ns(first) for other in topics for ns, first in _head(reader, other)]
-            rows = [(ns, stamp_ns(message)) for ns, message in _messages(reader, topic)]
-            self._logged_ns, stamps_ns = np.array(rows, np.int64).T
-            info_name = info_topic(topic)
-            self.size = self._first_size(reader)
-            lenses = (to_lens(info, f"{path}:{info_name}") for _, info in _head(reader, info_name))
-            self.lens = next(lenses, None)
+        self._bag = Bag(path)
+        topics = _topics(self._bag, _DECODERS)
+        # As in the nodes, the compressed topic is used if the raw one is missing.
+        forms = [form for form in (topic, f"{topic}/compressed") if form in topics]
+        if not forms:
+            raise _no_such_topic(self._bag, "image", topic, topics)
+        self.topic = forms[0]
+        self._logged_ns, stamps_ns, lags_ns, info = self._bag.survey(self._survey)
+        with self._bag.reading() as messages:
+            self.size = self._first_size(messages)
+        self.lens = to_lens(info, f"{path}:{info_topic(self.topic)}", self.topic)
+        self.notes = self._bag.notes
+        """What the user should know of the bag, such as that it was cut off. Its topics share these."""
         times_ns = _capture_times_ns(self._logged_ns, stamps_ns, lags_ns)
         self.origin_s, self.times_s = times_ns[0] / 1e9, (times_ns - times_ns[0]) / 1e9
         period_s = _period_s(self.times_s)
@@ -106,15 +89,14 @@ class BagTopic:
         messages: Iterator[tuple[int, Any]] = iter(())
         image: Frame = black
         cursor = image_index = -2 * _MIN_SEEK_FRAMES
-        with _open_bag(self.path) as reader:
+        with self._bag.reading() as read:
             for seconds in times_s:
                 index = int(np.searchsorted(midpoints_s, seconds))
                 last = int(np.searchsorted(self.times_s, seconds + max_gap_s, "right")) - 1
                 if index - cursor > _MIN_SEEK_FRAMES:
-                    # Start 1 ns early, because old rosbags skips a chunk that ends exactly at the start.
-                    start_ns = int(self._logged_ns[index]) - 1
+                    start_ns = int(self._logged_ns[index])
                     cursor = int(np.searchsorted(self._logged_ns, start_ns)) - 1
-                    messages = _messages(reader, self.topic, start_ns)
+                    messages = read(self.topic, start_ns)
                 while image_index < index and cursor < last:
                     cursor, (_, message) = cursor + 1, next(messages)
                     if cursor >= index and (frame := self._decode(cursor, message)) is not None:
@@ -127,8 +109,21 @@ class BagTopic:
         after = int(np.searchsorted(self.times_s, seconds))
         return float(min(self.times_s[max(after - 1, 0) : after + 1], key=lambda own: abs(own - seconds)))
 
-    def _first_size(self, reader: Reader) -> tuple[int, int]:
-        for number, (_, message) in enumerate(_head(reader, self.topic, _MAX_BAD_AT_START)):
+    def _survey(self, messages: Messages) -> tuple[Array, Array, list[int], Any]:
+        """The times of recording, the stamps, how late each camera's first frame came, and the CameraInfo."""
+        firsts = (first for other in _topics(self._bag, _DECODERS) for first in islice(messages(other, 0), 1))
+        lags_ns = [ns - stamp_ns(message) for ns, message in firsts]
+        if not (rows := [(ns, stamp_ns(message)) for ns, message in messages(self.topic, 0)]):
+            raise InputError(
+                f"No message of {self} can be read. Each is damaged, or not of the standard type."
+            )
+        logged_ns, stamps_ns = np.array(rows, np.int64).T
+        has_info = info_topic(self.topic) in _topics(self._bag, ["sensor_msgs/msg/CameraInfo"])
+        infos = (info for _, info in messages(info_topic(self.topic), 0))
+        return logged_ns, stamps_ns, lags_ns, next(infos, None) if has_info else None
+
+    def _first_size(self, messages: Messages) -> tuple[int, int]:
+        for number, (_, message) in enumerate(islice(messages(self.topic, 0), _MAX_BAD_AT_START)):
             if (frame := self._decode(number, message)) is not None:
                 return frame.shape[1], frame.shape[0]
         raise InputError(self.dropped[0])
@@ -141,24 +136,19 @@ class BagTopic:
             return None
 
 
-@contextmanager
-def _open_bag(path: Path) -> Iterator[Reader]:
-    with ExitStack() as stack:
-        try:
-            yield stack.enter_context(Reader(path))
-        except WaError:
-            raise
-        # Damage surfaces as an error of the reader, of SQLite, of a decompressor or of a parser.
-        except Exception as error:
-            raise InputError(
-                f"Cannot read the bag {path}: {str(error).rstrip('.')}. Check the path. If the "
-                "recording was cut off, repair it with: ros2 bag reindex, or mcap recover"
-            ) from None
+def _topics(bag: Bag, kinds: Container[str]) -> list[str]:
+    return sorted(topic for topic, kind in bag.kinds.items() if kind in kinds)
 
 
-def _image_topics(reader: Reader) -> list[str]:
-    recorded = (connection for connection in reader.connections if connection.msgcount)
-    return sorted({connection.topic for connection in recorded if connection.msgtype in _DECODERS})
+def _no_such_topic(bag: Bag, kind: str, topic: str, topics: list[str]) -> InputError:
+    if topics:
+        advice = f"Give one as {bag.path}:{topics[0]}. It has {', '.join(topics)}."
+    elif kinds := sorted(set(bag.kinds.values())):
+        advice = f"It has none. Its messages are of the types {', '.join(kinds[:_MAX_NAMED_TYPES])}."
+    else:
+        advice = "It has no whole message at all."
+    fault = f"The bag {bag.path} has no {kind} topic {topic or 'chosen'}."
+    return InputError(" ".join([fault, advice, *bag.notes]))
 
 
 def _capture_times_ns(logged_ns: Array, stamps_ns: Array, first_lags_ns: list[int]) -> Array:
@@ -175,18 +165,3 @@ def _period_s(times_s: Array) -> float:
     steps_s = np.diff(times_s)
     regular_s = steps_s[steps_s < 1.5 * np.median(steps_s)] if len(steps_s) else steps_s
     return max(float(regular_s.mean()), 1e-3) if len(regular_s) else 0.1
-
-
-def _messages(reader: Reader, topic: str, start_ns: int | None = None) -> Iterator[tuple[int, Any]]:
-    if connections := [connection for connection in reader.connections if connection.topic == topic]:
-        for connection, at_ns, data in reader.messages(connections, start_ns):
-            yield at_ns, _typestore().deserialize_cdr(data, connection.msgtype)
-
-
-def _head(reader: Reader, topic: str, count: int = 1) -> Iterator[tuple[int, Any]]:
-    return islice(_messages(reader, topic), count)
-
-
-@cache
-def _typestore() -> Any:
-    return get_typestore(Stores.ROS2_HUMBLE)

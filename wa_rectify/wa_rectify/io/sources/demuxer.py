@@ -55,7 +55,7 @@ def decode_captures(
 
 
 def _read_tags(stream: av.VideoStream, key_frame: av.Packet) -> None:
-    """Other decoders take the colour range and pixel aspect from FFmpeg, whose probe may have seen no frame."""
+    """Other decoders take the colour and aspect tags from FFmpeg, whose probe may have seen no frame."""
     if stream.codec_context.format is None:
         with suppress(av.FFmpegError):
             stream.codec_context.decode(key_frame)
