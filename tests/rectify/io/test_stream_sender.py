@@ -154,5 +154,5 @@ def test_a_pause_repeats_one_black_array_so_that_it_is_sent_only_once(monkeypatc
     monkeypatch.setattr("wa_rectify.io.sinks.pacer._STALE_S", -1)
     pacer = Pacer(1000)
     pacer.offer(np.full((72, 64), 200, np.uint8))
-    (_, first), (_, second) = islice(pacer.slots(lambda: True), 2)
+    (_, first, _), (_, second, _) = islice(pacer.slots(lambda: True), 2)
     assert first is second and first[:48].max() == 16

@@ -12,7 +12,7 @@ from wa_rectify.io.address import expand_variables, is_url, redact
 from wa_rectify.io.files.image_file import IMAGE_SUFFIXES
 from wa_rectify.io.files.video_writer import VIDEO_SUFFIXES
 from wa_rectify.io.sources.recordings import Recordings
-from wa_rectify.options.video import RunOptions
+from wa_rectify.options.video import RunOptions, SoundOptions
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -33,7 +33,7 @@ class Destination:
             (options.record, ["segment_s", "record_limit_gb"], "--record"),
             (is_sent, ["encoder", "stream_size"], "a stream or --record"),
             (is_sent or (is_video and self.is_live), ["stream_rate_hz", "keyframe_s"], "live video"),
-            (is_sent or is_video, ["bitrate_kbps"], "video"),
+            (is_sent or is_video, ["bitrate_kbps", "sound"], "video"),
             (self.is_live or is_video, ["seconds"], "video"),
         ):
             refuse_typed(
@@ -53,6 +53,8 @@ def checked_destination(
     has_console: bool = False,
 ) -> Destination:
     """`recordings` is None for live cameras."""
+    if recordings and recordings.videos:
+        sound_camera(recordings, options)
     if output and is_url(expand_variables(output)):
         if options.stream:
             raise InputError("There is one stream at a time. Give its URL to --output or to --stream.")
@@ -67,8 +69,7 @@ def checked_destination(
         if not live_options:
             raise InputError("Say where the picture goes, as with -o OUT or --record FOLDER.")
         return Destination(None, options, is_live=True)
-    files = recordings.files if recordings else []
-    inputs = [*(file.path for file in files), *other_inputs]
+    inputs = [*(recordings.paths if recordings else []), *other_inputs]
     path = checked_path(expand_variables(output), IMAGE_SUFFIXES + VIDEO_SUFFIXES, inputs)
     if path.suffix.lower() in IMAGE_SUFFIXES:
         if live_options:
@@ -78,10 +79,18 @@ def checked_destination(
         return Destination(path, options, is_live=False)
     if recordings and not recordings.videos:
         raise InputError(
-            f"{files[0]} is a single image, which does not make a video. "
+            f"{recordings.files[0]} is a single image, which does not make a video. "
             f"Write an image, such as {path.with_suffix('.jpg')}."
         )
     return Destination(path, options, is_live=bool(live_options) or not recordings)
+
+
+def sound_camera(recordings: Recordings, options: SoundOptions) -> int | None:
+    """The camera whose sound is kept, if any."""
+    cameras = [camera for camera in options.sound_cameras(recordings.names) if recordings.has_sound[camera]]
+    if options.sound_camera and not cameras:
+        raise InputError(f"The recording of {options.sound} has no sound. Leave out --sound.")
+    return cameras[0] if cameras else None
 
 
 def checked_path(name: str, suffixes: Sequence[str], inputs: Iterable[str | Path | None] = ()) -> Path:

@@ -2,25 +2,34 @@
 
 import math
 import time
+from collections.abc import Callable
 from contextlib import closing
 
 from wa_rectify.cli.destination import Destination
 from wa_rectify.cli.inputs import Inputs
 from wa_rectify.cli.terminal import say
 from wa_rectify.errors import InputError
+from wa_rectify.io.sinks.microphone import NO_CAMERAS, Cameras
 from wa_rectify.io.sinks.outputs import OUTPUT_SETTINGS
 from wa_rectify.io.sinks.video_file import record_video
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.io.sources.source import Source, camera_subject
 from wa_rectify.runtime.shutdown import on_stop_signal
+from wa_rectify.views.canvas import Canvas
 
 
 def run_until_stopped(
-    inputs: Inputs, picture: Source, destination: Destination, attended: bool = False
+    inputs: Inputs,
+    picture: Source,
+    destination: Destination,
+    attended: bool = False,
+    cameras: Cameras = NO_CAMERAS,
+    canvas: Callable[[], Canvas | None] = lambda: None,
 ) -> None:
     """Until Ctrl-C, the time limit, or the end of a recording.
 
     A failed job ends it too, unless it is `attended` by an operator who can put that right.
+    A video file gets its sound from `cameras`, and its 360° tags from `canvas`.
     """
     runtime, options, path, end_s = inputs.runtime, destination.options, destination.path, math.inf
 
@@ -33,7 +42,7 @@ def run_until_stopped(
     # Ctrl-C must finish the files. Its handler takes no lock, since the main thread may hold that one.
     with on_stop_signal(lambda: interrupts.append(True)):
         with closing(runtime):
-            writing = path and record_video(runtime, picture, path, options)
+            writing = path and record_video(runtime, picture, path, options, cameras, canvas)
             say("Running. Ctrl-C ends it.")
             while not (interrupts or runtime.stopping.wait(0.1)) and time.monotonic() < end_s:
                 runtime.health.poll()

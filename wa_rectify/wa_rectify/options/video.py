@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from wa_rectify.errors import InputError
-from wa_rectify.io.address import SERVER_SCHEMES, Url, expand_variables
+from wa_rectify.io.address import SERVER_SCHEMES, Url, expand_variables, redact
 from wa_rectify.options.base import LocalPath, Settings, Size
 
 # What H.264's level 5.2 allows, and so what phones and hardware decoders take.
@@ -67,7 +67,29 @@ class TimingOptions(Settings):
         return list(self.time_offsets_s)
 
 
-class EncoderOptions(Settings):
+class SoundOptions(Settings):
+    sound: str = Field(
+        "auto",
+        min_length=1,
+        description="Whose sound is kept: a camera's name, auto for the first camera that has any, or none.",
+    )
+
+    @property
+    def sound_camera(self) -> str | None:
+        return None if self.sound in ("auto", "none") else self.sound
+
+    def sound_cameras(self, names: Sequence[str]) -> list[int]:
+        """Those whose sound may be used, the most wanted first."""
+        if self.sound_camera is None:
+            return list(range(len(names))) if self.sound == "auto" else []
+        if self.sound not in names:
+            raise InputError(
+                f"No camera is called {redact(self.sound)}. Set sound to {', '.join(names)}, auto or none."
+            )
+        return [names.index(self.sound)]
+
+
+class EncoderOptions(SoundOptions):
     """Of live video, whether it is streamed or recorded."""
 
     bitrate_kbps: int = Field(

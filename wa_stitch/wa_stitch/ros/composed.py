@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wa_rectify.options.video import OutputOptions
+from wa_rectify.options.video import OutputOptions, TimingOptions
 from wa_rectify.ros.node import LiveNode
 from wa_rectify.ros.rectify_node import RectifyNode
 from wa_stitch.options.console import ConsoleOptions
@@ -17,9 +17,11 @@ def composed_nodes() -> Iterator[LiveNode]:
     for source in stitch.sources:
         yield RectifyNode(f"{source.name}_rectify", source, camera=source.name)
     if (outputs := stitch.read(OutputOptions)).stream or outputs.record:
+        from wa_rectify.io.sinks.microphone import Cameras
         from wa_stitch.ros.stream_node import StreamNode
 
-        yield StreamNode(view=stitch.view)
+        offsets_s = stitch.read(TimingOptions).offsets_s(len(stitch.sources))
+        yield StreamNode(view=stitch.view, cameras=Cameras(stitch.sources, offsets_s))
     if stitch.read(ConsoleOptions).console:
         from wa_stitch.ros.console_node import ConsoleNode
 

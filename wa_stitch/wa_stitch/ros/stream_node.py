@@ -6,6 +6,7 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
+from wa_rectify.io.sinks.microphone import NO_CAMERAS, Cameras
 from wa_rectify.io.sinks.outputs import OUTPUT_SETTINGS, LiveOutputs, OutputName
 from wa_rectify.io.sources.source import Source
 from wa_rectify.options.video import OutputOptions
@@ -17,16 +18,20 @@ from wa_stitch.views.view import PANORAMA
 
 
 class StreamNode(LiveNode):
-    """Composed, it is given the pipeline's own views, by name."""
+    """Composed, it is given the pipeline's own views, by name, and its cameras for their sound."""
 
     def __init__(
-        self, name: str = "stream", view: Callable[[str], Source] | None = None, **parameters: Any
+        self,
+        name: str = "stream",
+        view: Callable[[str], Source] | None = None,
+        cameras: Cameras = NO_CAMERAS,
+        **parameters: Any,
     ) -> None:
         super().__init__(name, **parameters)
         view = view or cache(lambda name: TopicSource(self, name, image_topic(name)))
         shown = self.declare(OutputViews)
         streamed, recorded = view(shown.stream_view or PANORAMA), view(shown.record_view or PANORAMA)
-        self._outputs = LiveOutputs(self.runtime, streamed, self.declare(OutputOptions), recorded)
+        self._outputs = LiveOutputs(self.runtime, streamed, self.declare(OutputOptions), recorded, cameras)
         for output in OUTPUT_SETTINGS:
             self.create_service(Trigger, f"start_{output}", partial(self._switch, output, True))
             self.create_service(Trigger, f"stop_{output}", partial(self._switch, output, False))

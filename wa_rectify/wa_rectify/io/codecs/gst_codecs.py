@@ -14,6 +14,7 @@ from av.container import OutputContainer
 from wa_rectify.arrays import Array, check_size
 from wa_rectify.errors import InputError
 from wa_rectify.io.codecs.gstreamer import APP_SINK, APP_SOURCE, GstPipeline, GstSample
+from wa_rectify.io.codecs.muxer import Mux
 from wa_rectify.io.frames.colour import as_tagged, from_video_frame
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.options.video import EncoderOptions
@@ -81,7 +82,10 @@ class GstDecoder(_Codec):
 class GstEncoder(_Codec):
     """Encodes H.264 into `container`. The stream is added at the first key frame, which has the headers."""
 
-    def __init__(self, container: OutputContainer, options: EncoderOptions, size: tuple[int, int]) -> None:
+    def __init__(
+        self, container: OutputContainer, options: EncoderOptions, size: tuple[int, int], mux: Mux
+    ) -> None:
+        self._mux_packets = mux
         self._container, self._rate_hz, self._size = container, options.stream_rate_hz, size
         self._stream: av.VideoStream | None = None
         self._pixels = np.zeros(sum(rows * stride for rows, stride, _ in _i420_layout(*size)), np.uint8)
@@ -111,7 +115,7 @@ class GstEncoder(_Codec):
         packet.stream, packet.is_keyframe = self._stream, sample.is_keyframe
         packet.time_base = Fraction(1, self._rate_hz)
         packet.pts = packet.dts = round((sample.pts_ns - self._first_ns) * self._rate_hz / 1e9)
-        self._container.mux(packet)
+        self._mux_packets([packet])
 
 
 def _i420_layout(width: int, height: int) -> list[tuple[int, int, int]]:

@@ -10,6 +10,7 @@ from av.video.frame import PictureType
 
 from wa_rectify.arrays import check_size
 from wa_rectify.io.codecs.gst_codecs import GST_CODEC_NAMES, GstDecoder, GstEncoder
+from wa_rectify.io.codecs.muxer import Mux
 from wa_rectify.io.files.video_writer import add_h264
 from wa_rectify.io.frames.colour import from_video_frame
 from wa_rectify.io.sources.capture import Capture
@@ -37,18 +38,22 @@ def open_decoder(stream: av.VideoStream, name: str, decoder: str) -> Iterator[De
 
 @contextmanager
 def open_encoder(
-    container: OutputContainer, options: EncoderOptions, size: tuple[int, int]
+    container: OutputContainer, options: EncoderOptions, size: tuple[int, int], mux: Mux | None = None
 ) -> Iterator[Encode]:
+    """It adds its stream to `container`. Packets go there too, or to `mux` if that is given."""
+    mux = mux or container.mux
     if options.encoder == "ffmpeg":
-        yield _X264Encoder(container, options, size).write
+        yield _X264Encoder(container, options, size, mux).write
     else:
-        with closing(GstEncoder(container, options, size)) as codec:
+        with closing(GstEncoder(container, options, size, mux)) as codec:
             yield codec.write
 
 
 class _X264Encoder:
-    def __init__(self, container: OutputContainer, options: EncoderOptions, size: tuple[int, int]) -> None:
-        self._container, self._keyframe_interval, self._next_keyframe = container, options.frames_a_key, 0
+    def __init__(
+        self, container: OutputContainer, options: EncoderOptions, size: tuple[int, int], mux: Mux
+    ) -> None:
+        self._mux, self._keyframe_interval, self._next_keyframe = mux, options.frames_a_key, 0
         bits = options.bits_a_second(*size)
         # Low latency: no look-ahead or B-frames, and a rate-control buffer of half a second.
         x264 = {"preset": "ultrafast", "tune": "zerolatency", "forced-idr": "1", "deblock": "0:0"}
@@ -60,4 +65,4 @@ class _X264Encoder:
     def write(self, frame: av.VideoFrame) -> None:
         if (pts := frame.pts or 0) >= self._next_keyframe:
             frame.pict_type, self._next_keyframe = PictureType.I, pts + self._keyframe_interval
-        self._container.mux(self._stream.encode(frame))
+        self._mux(self._stream.encode(frame))

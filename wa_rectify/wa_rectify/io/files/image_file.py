@@ -14,6 +14,9 @@ import PIL.ImageOps
 from wa_rectify.arrays import MAX_PIXELS, Array, Image, check_size
 from wa_rectify.errors import InputError
 from wa_rectify.io.files.access import read_bytes, replacing
+from wa_rectify.io.files.photo_tags import LOSSLESS_FORMATS, tagged_jpeg, tagged_lossless
+from wa_rectify.io.files.tags import NO_TAGS, Tags
+from wa_rectify.views.sphere import Sphere
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp")
 MAX_IMAGE_BYTES = 1 << 29
@@ -67,17 +70,21 @@ def to_jpeg(image: Image, quality: int) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
-def write_image(path: Path, image: Image, jpeg_quality: int = 95) -> None:
-    options = [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] if path.suffix.lower() in (".jpg", ".jpeg") else []
-    try:
-        encoded, data = cv2.imencode(path.suffix, image, options)
-    except cv2.error:
-        encoded = False
-    if not encoded:
-        height, width = image.shape[:2]
+def write_image(path: Path, image: Image, jpeg_quality: int = 95, tags: Tags = NO_TAGS) -> None:
+    """A BMP has no tags."""
+    suffix, (height, width) = path.suffix.lower(), image.shape[:2]
+    sphere, is_jpeg = Sphere.of(tags.canvas, (width, height)), suffix in (".jpg", ".jpeg")
+    data = b""
+    with suppress(cv2.error, OSError, ValueError):
+        if suffix in LOSSLESS_FORMATS and (sphere or tags.filmed_at):
+            data = tagged_lossless(image, suffix, sphere, tags.filmed_at)
+        else:
+            encoded, array = cv2.imencode(suffix, image, [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] * is_jpeg)
+            data = array.tobytes() if encoded else b""
+    if not data:
         raise InputError(f"Cannot save {width}×{height} pixels as {path.suffix}. Write a .png file instead.")
     with replacing(path) as temporary:
-        temporary.write_bytes(data.tobytes())
+        temporary.write_bytes(tagged_jpeg(data, sphere, tags.filmed_at) if is_jpeg else data)
 
 
 def _apply_orientation(image: Image, data: bytes) -> Image:

@@ -20,11 +20,16 @@ _MUXERS = {
     "rtsp": ("rtsp", {"rtsp_transport": "tcp"}),
     "srt": ("mpegts", {"flush_packets": "1"}),
 }
+# A picture goes out at the next packet, and does not wait for the sound of its time.
+_NO_WAIT_FOR_SOUND = {"max_interleave_delta": "1"}
 # A server may accept a few seconds of video before it refuses the stream key.
 _PROBATION_S = 5.0
 
 
 class NetworkSink:
+    early_sound_s = 0
+    """How far before the first picture sound may begin."""
+
     def __init__(self, url: Url) -> None:
         self._url = url
         self._pipeline: GstPipeline | None = None
@@ -38,7 +43,7 @@ class NetworkSink:
         with ExitStack() as stack:
             target = self._open_srt_pipe(stack) if url.scheme == "srt" else url.secret
             muxer, options = _MUXERS[url.scheme]
-            options = options | secure_options(url)
+            options = options | _NO_WAIT_FOR_SOUND | secure_options(url)
             yield stack.enter_context(av.open(target, "w", muxer, container_options=options))
 
     def should_rotate(self) -> bool:

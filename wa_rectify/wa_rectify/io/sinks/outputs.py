@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Literal, TypeAlias
 
+from wa_rectify.io.address import Url
+from wa_rectify.io.sinks.microphone import NO_CAMERAS, Cameras, Microphone, filmed_s
 from wa_rectify.io.sinks.stream_sender import StreamSender
 from wa_rectify.io.sources.source import Source
 from wa_rectify.options.video import OutputOptions
@@ -18,14 +20,23 @@ OUTPUT_SETTINGS: dict[OutputName, str] = {
 
 class LiveOutputs:
     def __init__(
-        self, runtime: Runtime, picture: Source, options: OutputOptions, recorded: Source | None = None
+        self,
+        runtime: Runtime,
+        picture: Source,
+        options: OutputOptions,
+        recorded: Source | None = None,
+        cameras: Cameras = NO_CAMERAS,
     ) -> None:
-        """`recorded` is for a recording that shows another picture than the stream."""
+        """`recorded` is for a recording of another picture than the stream's. `cameras` give the sound."""
         self._senders: dict[OutputName, StreamSender] = {}
-        if url := options.url():
-            self._senders["streaming"] = StreamSender(url, options)
-        if options.record:
-            self._senders["recording"] = StreamSender(options, options)
+        targets: dict[OutputName, Url | OutputOptions | None] = {
+            "streaming": options.url(),
+            "recording": options if options.record else None,
+        }
+        for name, target in targets.items():
+            if target:
+                microphone = Microphone(runtime.health, cameras, options, partial(self._is_on, name))
+                self._senders[name] = StreamSender(target, options, microphone)
         for name, sender in self._senders.items():
             runtime.on_stop(sender.close)
             runtime.health.follow(name, partial(_status, sender))
@@ -40,9 +51,12 @@ class LiveOutputs:
         self._senders[name].switch(on)
         return Status("ok", f"{name.capitalize()} is switched {'on' if on else 'off'}.")
 
+    def _is_on(self, name: OutputName) -> bool:
+        return name in self._senders and self._senders[name].is_on
+
 
 def _connect(picture: Source, sender: StreamSender) -> None:
-    picture.listen(lambda capture: sender.offer(capture.frame()), lambda: sender.is_on)
+    picture.listen(lambda capture: sender.offer(capture.frame(), filmed_s(capture)), lambda: sender.is_on)
 
 
 def _status(sender: StreamSender) -> Status:

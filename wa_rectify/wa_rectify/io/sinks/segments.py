@@ -29,6 +29,9 @@ _MIN_SEGMENTS = 8
 class SegmentSink:
     """Deletes only files whose names match its own pattern."""
 
+    early_sound_s = 4
+    """Sound trails the video, so a segment begins with what came too late for the one before."""
+
     def __init__(self, options: RecordingOptions) -> None:
         self._folder, self._length_s = Path(options.record).expanduser(), options.segment_s
         self._given_gb, self._limit_bytes = options.record_limit_gb, 0.0
@@ -57,7 +60,10 @@ class SegmentSink:
             with path.open("xb", buffering=0) as file, syncing(path):
                 self._descriptor, self._rotate_at_s = file.fileno(), time.monotonic() + self._length_s
                 try:
-                    with av.open(f"pipe:{file.fileno()}", "w", "mpegts", {"flush_packets": "1"}) as container:
+                    muxer = {"flush_packets": "1", "output_ts_offset": str(self.early_sound_s)}
+                    with av.open(
+                        f"pipe:{file.fileno()}", "w", "mpegts", container_options=muxer
+                    ) as container:
                         yield container
                 finally:
                     if not path.stat().st_size:

@@ -11,6 +11,7 @@ from wa_rectify.arrays import Array
 from wa_rectify.io.address import Url
 from wa_rectify.io.frames.colour import to_planes
 from wa_rectify.io.frames.yuv import Frame
+from wa_rectify.io.sinks.microphone import Microphone
 from wa_rectify.io.sinks.pacer import Pacer
 from wa_rectify.options.video import EncoderOptions, RecordingOptions
 from wa_rectify.runtime.health import Status
@@ -27,11 +28,13 @@ _HELPER_CODE = (
 class StreamSender:
     """Encodes and sends in a helper process, because FFmpeg can hang forever on a connection."""
 
-    def __init__(self, target: Url | RecordingOptions, encoding: EncoderOptions) -> None:
+    def __init__(
+        self, target: Url | RecordingOptions, encoding: EncoderOptions, microphone: Microphone | None = None
+    ) -> None:
         self._target, self._encoding = target, encoding
         action = f"Streaming to {target}" if isinstance(target, Url) else f"Recording into {target.record}"
         self._action, self._off_status = action, Status("ok", f"Not {action[0].lower()}{action[1:]}.")
-        self._pacer = Pacer(encoding.stream_rate_hz)
+        self._pacer = Pacer(encoding.stream_rate_hz, microphone, isinstance(target, Url))
         self._fault: str | None = None
         self._is_sending = self._is_closing = False
         self._on = threading.Event()
@@ -58,10 +61,10 @@ class StreamSender:
         else:
             self._on.clear()
 
-    def offer(self, image: Frame) -> None:
+    def offer(self, image: Frame, filmed_s: float | None = None) -> None:
         """The caller may reuse a BGR image on return. A `Yuv.for_encoder` is not copied, so it must not."""
         if self.is_on:
-            self._pacer.offer(to_planes(image))
+            self._pacer.offer(to_planes(image), filmed_s)
 
     def close(self) -> None:
         self._is_closing = True
@@ -83,8 +86,8 @@ class StreamSender:
 
     def _send(self, connection: Connection) -> None:
         sent: Array | None = None
-        for slot, planes in self._pacer.slots(lambda: self.is_on):
-            connection.send((slot, planes.shape))
+        for slot, planes, sound in self._pacer.slots(lambda: self.is_on):
+            connection.send((slot, planes.shape, sound))
             connection.send_bytes(b"" if planes is sent else np.ravel(planes).data)
             sent = planes
             while not connection.poll(0.1):
