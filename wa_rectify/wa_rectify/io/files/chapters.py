@@ -50,7 +50,7 @@ class Chapters(Video):
         self.track_count = min(chapter.track_count for chapter in chapters)
         self.has_rate = all(chapter.has_rate for chapter in chapters)
         self.has_sound = any(chapter.has_sound for chapter in chapters)
-        self._can_seek = any(chapter._can_seek for chapter in chapters)
+        self.can_seek = any(chapter.can_seek for chapter in chapters)
         notes = [*naming_notes(self.paths), *_clock_notes(chapters), *first.notes]
         self.notes = [
             f"{name} is one recording in {len(chapters)} files, from {first.path.name} to {last.path.name}.",

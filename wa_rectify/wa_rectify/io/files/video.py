@@ -78,7 +78,7 @@ class Video:
                 path, container, stream, Fraction(rate.numerator, rate.denominator), self.first_stamp_s
             )
         self.rate, self.frame_count, self.duration_s, self._times_s = timing
-        self._can_seek = len(self._times_s) > 0
+        self.can_seek = len(self._times_s) > 0
         self.filmed_at, self.timecode_s = tagged_time(tags, path), timecode_s(tags, self.rate)
         if rate_hz is not None:
             self._retime(rate_hz)
@@ -95,7 +95,7 @@ class Video:
         current = upcoming = image = None
         previous_s = 0.0
         for seconds in times_s:
-            if current is None or (self._can_seek and seconds - previous_s > _MIN_SEEK_S):
+            if current is None or (self.can_seek and seconds - previous_s > _MIN_SEEK_S):
                 frames = self.timed_frames(seconds)
                 current, upcoming, image = next(frames), next(frames, None), None
             previous_s = seconds
@@ -115,7 +115,7 @@ class Video:
         """Every frame, from one at or before `start_s` to the end."""
         # In some containers, a seek lands after its target. Then seek again, further back.
         back_s = 0.0
-        while self._can_seek and back_s < start_s:
+        while self.can_seek and back_s < start_s:
             frames = self._decode_from(start_s - back_s)
             if (first := next(frames, None)) and first.seconds <= start_s:
                 yield first
@@ -136,7 +136,7 @@ class Video:
         return as_audio_frames(self.sound_blocks(start_s, round((self.duration_s - start_s) * SOUND_RATE_HZ)))
 
     def sound_blocks(self, start_s: float, count: int) -> Iterator[Array]:
-        can_seek = self._can_seek and start_s > _MIN_SEEK_S
+        can_seek = self.can_seek and start_s > _MIN_SEEK_S
         return sound_blocks(self.path, self.first_stamp_s + start_s, max(count, 0), can_seek)
 
     def _find_track(self) -> int:
@@ -156,7 +156,7 @@ class Video:
         if not 0.001 <= rate_hz <= 10_000:
             raise InputError(f"{self.path} cannot have a rate of {rate_hz:g} Hz. Give its frames a second.")
         self.rate = Fraction(rate_hz).limit_denominator(1001)
-        self.duration_s = float((len(self._times_s) if self._can_seek else self.frame_count) / self.rate)
+        self.duration_s = float((len(self._times_s) if self.can_seek else self.frame_count) / self.rate)
 
     def _decode_from(self, from_s: float) -> Iterator[TimedFrame]:
         if not self._is_retimed:

@@ -80,7 +80,7 @@ def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator["av.
             if not packet.is_corrupt:
                 yield packet
     except av.FFmpegError:
-        if reach < container.size:
+        if reach < (container.size or 0):
             raise
 
 
