@@ -10,7 +10,7 @@ import PIL.Image
 import pytest
 
 from rectify.io.test_video_files import QUARTERS, record
-from support.calibration_files import EUROC, HINTS, INI, KALIBR, PARAMS, ROS, XML
+from support.calibration_files import EUROC, GYROFLOW, HINTS, INI, KALIBR, PARAMS, ROS, XML
 from support.known import rig_of
 from wa_rectify import InputError, load_lens
 from wa_rectify.io.files.access import read_yaml, write_yaml
@@ -33,7 +33,7 @@ def kinds(tmp_path_factory):
     """Each kind of file: a clean one, and its reader."""
     path = tmp_path_factory.mktemp("clean") / "rig.yaml"
     rig_of().save(path)
-    lenses = {"ros": ROS, "ini": INI, "xml": XML, "euroc": EUROC}
+    lenses = {"ros": ROS, "ini": INI, "xml": XML, "euroc": EUROC, "gyroflow": GYROFLOW}
     return {
         "rig": (path.read_text("utf-8"), read_rig),
         "hints": (HINTS, Hints.load),
@@ -44,7 +44,7 @@ def kinds(tmp_path_factory):
 
 
 each_kind = pytest.mark.parametrize(
-    "kind", ["rig", "hints", "params", "kalibr", "ros", "ini", "xml", "euroc"]
+    "kind", ["rig", "hints", "params", "kalibr", "ros", "ini", "xml", "euroc", "gyroflow"]
 )
 
 

@@ -94,6 +94,89 @@ intrinsics: [510.5, 512.25, 401.5, 298.75] #fu, fv, cu, cv
 distortion_model: radial-tangential
 distortion_coefficients: [-0.25, 0.07, 1e-3, -2e-3]
 """
+OMNIDIR = """\
+%YAML:1.0
+---
+xi: !!opencv-matrix {rows: 1, cols: 1, dt: d, data: [ 1.4 ]}
+K: !!opencv-matrix {rows: 3, cols: 3, dt: d, data: [ 610., 0.8, 402.5, 0., 606., 297.5, 0., 0., 1. ]}
+D: !!opencv-matrix {rows: 1, cols: 4, dt: d, data: [ -0.12, 0.09, 0.001, -0.002 ]}
+imageSize: [ 800, 600 ]
+"""
+CAMODOCAL = """\
+%YAML:1.0
+model_type: MEI
+camera_name: front
+image_width: 800
+image_height: 600
+mirror_parameters:
+   xi: 1.4
+distortion_parameters: {k1: -0.12, k2: 0.09, p1: 0.001, p2: -0.002}
+projection_parameters: {gamma1: 610, gamma2: 606, u0: 402.5, v0: 297.5}
+"""
+OCAMCALIB = """\
+#polynomial coefficients for the DIRECT mapping function
+
+5 -2.400000e+02 0.000000e+00 1.500000e-03 -1.100000e-06 4.000000e-09
+
+#polynomial coefficients for the inverse mapping function
+
+3 380.5 240.25 -10.5
+
+#center: "row" and "column", starting from 0 (C convention)
+
+296.5 404.25
+
+#affine parameters "c", "d", "e"
+
+1.002 -0.006 0.001
+
+#image size: "height" and "width"
+
+600 800
+"""
+BASALT = """\
+{
+  "value0": {
+    "T_imu_cam": [
+      {"px": 0.0, "py": 0.05, "pz": 0.001, "qx": 0.0, "qy": 0.0, "qz": 0.0, "qw": 1.0},
+      {"px": 0.0, "py": 0.05, "pz": -0.06, "qx": 0.0, "qy": 1.0, "qz": 0.0, "qw": 0.0}
+    ],
+    "intrinsics": [
+      {
+        "camera_type": "ds",
+        "intrinsics": {"fx": 150.5, "fy": 151.25, "cx": 399.5, "cy": 301.75, "xi": -0.25, "alpha": 0.58}
+      },
+      {
+        "camera_type": "kb4",
+        "intrinsics": {
+          "fx": 310.5, "fy": 312.25, "cx": 399.5, "cy": 301.75,
+          "k1": -0.04, "k2": 0.01, "k3": -0.003, "k4": 0.0005
+        }
+      }
+    ],
+    "resolution": [[800, 600], [800, 600]],
+    "vignette": []
+  }
+}
+"""
+GYROFLOW = """\
+{
+  "camera_model": "Action 1",
+  "calib_dimension": {"w": 800, "h": 600},
+  "output_dimension": {"w": 800, "h": 450},
+  "input_horizontal_stretch": 1.0,
+  "asymmetrical": false,
+  "crop": null,
+  "fisheye_params": {
+    "camera_matrix": [[310.5, 0.0, 399.5], [0.0, 312.25, 301.75], [0.0, 0.0, 1.0]],
+    "distortion_coeffs": [-0.04, 0.01, -0.003, 0.0005],
+    "radial_distortion_limit": null
+  },
+  "compatible_settings": [{"width": 400, "height": 300}],
+  "distortion_model": null,
+  "digital_lens": null
+}
+"""
 ECHO = """\
 header:
   frame_id: front

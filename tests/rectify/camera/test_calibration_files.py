@@ -104,13 +104,6 @@ def test_a_fisheyes_ost_txt_needs_its_model_named(load):
         (KALIBR, ":cam2", "cameras cam0, cam1"),
         (STEREO_INI, ":pair", "pair/right, pair/left"),
         (EUROC, ":cam0", "only camera has no name"),
-        (EUROC.replace("pinhole", "omni").replace("[510", "[1.7, 510"), "", "omnidirectional.*pinhole-equi"),
-        (EUROC.replace("pinhole", "ds").replace("[510", "[-0.2, 0.6, 510"), "", "double sphere"),
-        (EUROC.replace("radial-tangential", "fov"), "", "field-of-view"),
-        (ROS + "xi: 1.2", "", "omnidirectional"),
-        (FOURTEEN.replace("0.01, 0,", "0.01, 0.004,"), "", "thin prism"),
-        (FOURTEEN.replace("0, 0]", "0, 0.02]"), "", "tilted sensor"),
-        (ROS.replace("510.5, 0,", "510.5, 9,"), "", "skew of 9"),
         (ROS.replace("plumb_bob", "equidistant").replace("-0.002, 0]", "0, 0.1]"), "", "has 4 coefficients"),
         (ROS.replace("plumb_bob", "plum_bob"), "", "did you mean 'plumb_bob'"),
         (ROS.replace("401.5, 0, 512.25, 298.75, 0, 0", "0, 0, 512.25, 0, 401.5, 298.75"), "", "row by row"),
@@ -129,7 +122,7 @@ def test_a_fisheyes_ost_txt_needs_its_model_named(load):
         (XML[:-30], "", "damaged.*line 12"),
         ("rate_hz: 200", "", "no camera_matrix"),
     ],
-    ids=range(28),
+    ids=range(21),
 )
 def test_what_cannot_be_used_is_named(load, text, name, cause):
     with pytest.raises(InputError, match=cause):

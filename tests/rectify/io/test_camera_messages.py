@@ -8,7 +8,7 @@ import pytest
 
 from support.image_messages import is_grey, message, samples, to_16_bits
 from support.known import BARREL, PINHOLE, WIDE, photograph, true_picture
-from wa_rectify import InputError, Rectifier
+from wa_rectify import InputError, Lens, Rectifier, load_lens
 from wa_rectify.io.frames.messages import decompressed, info_topic, to_bgr, to_frame, to_lens
 from wa_rectify.io.frames.pixel_formats import PIXEL_FORMATS
 from wa_rectify.io.frames.yuv import Yuv
@@ -202,3 +202,60 @@ def test_the_camera_info_lies_beside_the_image():
     images = "/a/b/image_raw", "/a/image/compressed", "/image", "left/image_raw", "panorama"
     infos = ["/a/b/camera_info", "/a/camera_info", "/camera_info", "left/camera_info", "camera_info"]
     assert list(map(info_topic, images)) == infos
+
+
+RECTIFIED = Lens(640, 480, "plumb_bob", 250, 251, 322, 236)
+
+
+def with_projection(info, lens=RECTIFIED):
+    info.p = np.column_stack([lens.camera_matrix, [-30, 0, 0]]).ravel()
+    return info
+
+
+def test_only_a_rectified_topic_is_described_by_p():
+    info = with_projection(camera_info(BARREL))
+    rectified = (
+        "image_rect",
+        "/a/image_rect_color/compressed",
+        "/infra1/image_rect_raw",
+        "/rgb/color/rect/image",
+    )
+    raw = "", "/rect_cam/image_raw", "/left_raw/image_raw_color", "/direct/image", "/a/image_unrectified"
+    assert {to_lens(info, "", topic) for topic in rectified} == {RECTIFIED}
+    assert {to_lens(info, "", topic) for topic in raw} == {BARREL}
+
+
+def test_a_rectified_topic_is_cut_and_binned_too():
+    window = (2, 3), (100, 40, 400, 300)
+    lens = to_lens(with_projection(camera_info(BARREL, *window)), "", "image_rect")
+    assert lens == to_lens(camera_info(RECTIFIED, *window))
+
+
+def test_rectified_topics_that_p_does_not_describe():
+    ideal = Lens(640, 480, "equidistant", 250, 250, 320, 240)
+    assert to_lens(with_projection(camera_info(ideal), ideal), "", "/left/rect/image_rect") == ideal
+    info = camera_info(BARREL)
+    info.p = np.zeros(12)
+    assert to_lens(info, "", "image_rect") == Lens(640, 480, "plumb_bob", *info.k[[0, 4, 2, 5]])
+
+
+@pytest.mark.parametrize(
+    ("model", "d", "in_file"),
+    [
+        ("Fisheye", [0.1, -0.02, 0, 0, 0], "distortion_model: equidistant\nD: [0.1, -0.02, 0, 0]"),
+        ("plumb_bob", [0.1, *[0] * 12, 0.01], f"D: {[0.1, *[0] * 12, 0.01]}"),
+        ("omni", [1.2, -0.1, 0.05, 0.001, 0], "xi: 1.2\nD: [-0.1, 0.05, 0.001, 0]"),
+        ("mei", [-0.1, 0.05, 0.001, 0, 1.2], "xi: 1.2\nD: [-0.1, 0.05, 0.001, 0]"),
+        ("double_sphere", [-0.2, 0.6], "camera_model: ds\nxi: -0.2\nalpha: 0.6"),
+        ("eucm", [0.6, 1.1, 0, 0, 0], "camera_model: eucm\nalpha: 0.6\nbeta: 1.1"),
+    ],
+    ids=range(6),
+)
+def test_a_topic_takes_the_models_that_a_file_does(tmp_path, model, d, in_file):
+    info = camera_info(BARREL)
+    info.distortion_model, info.d, info.k[1] = model, np.array(d), 0.9
+    (tmp_path / "file").write_text(f"resolution: [640, 480]\nK: {info.k.tolist()}\n{in_file}")
+    lens = to_lens(info)
+    assert lens == load_lens(tmp_path / "file")
+    assert lens.conversion.error_px <= 0.5
+    assert to_lens(info) is lens

@@ -61,8 +61,7 @@ def calibrate_and_print(sampler: Sampler, calibrator: Calibrator, views: ViewSet
     say(calibration.summary)
     for index, (camera, own) in enumerate(zip(calibration.rig.cameras, calibration.inputs, strict=True)):
         pose = f" Its pose is known to {calibration.drive.pose_text(index)}." if calibration.drive else ""
-        fit = f" {camera.lens.conversion}" if camera.lens.conversion else ""
-        say(f"  {camera.name} sees {own.describe_fov(camera.lens)}.{pose}{fit}")
+        say(f"  {camera.name} sees {own.describe_fov(camera.lens)}.{pose}")
     for warning in calibration.warnings:
         say(f"Weak: {warning}")
     views.without_panorama().required_of(calibration.rig)
