@@ -5,7 +5,8 @@
 
     # ---- Stitch node.
 
-    # A YAML file of what you know of the cameras: lenses, angles, positions and masks.
+    # A YAML file of what you know of the cameras: lenses, angles, positions and masks. Or their calibration
+    # by Kalibr or Basalt.
     hints: ""
 
     # Seconds to add to each camera's times, in the cameras' order, as in 0,-0.1. A camera whose frames come
@@ -220,6 +221,9 @@
     record_view: ""
 
     # ---- Video, whether streamed or recorded.
+
+    # Whose sound is kept: a camera's name, auto for the first camera that has any, or none.
+    sound: "auto"
 
     # Kilobits a second. 0 follows the size: 4100 for 1400x1400 at 30 Hz. A command's video file then has a
     # constant quality.
