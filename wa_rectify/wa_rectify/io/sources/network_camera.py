@@ -1,5 +1,6 @@
 """Network cameras and V4L2 devices."""
 
+import time
 from collections.abc import Iterator
 from http.client import HTTPException
 from typing import Any
@@ -16,7 +17,7 @@ from wa_rectify.io.http_client import HttpClient
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.io.sources.demuxer import decode_captures
 from wa_rectify.io.sources.http_camera import Reply, picture_captures
-from wa_rectify.io.sources.packets import KEY_FRAME_PATIENCE_S
+from wa_rectify.io.sources.packets import KEY_FRAME_PATIENCE_S, report_wait
 from wa_rectify.options.video import DecoderOptions
 
 # By default, FFmpeg probes a stream for seconds before it gives the first frame.
@@ -41,6 +42,8 @@ def _connect_stream(url: Url, settings: DecoderOptions) -> Iterator[Capture]:
     options = secure_options(url)
     if url.scheme.startswith("rtsp"):
         container = _open_rtsp(url, options | {"rtsp_transport": settings.rtsp_transport})
+    elif url.scheme.startswith("rtmp"):
+        container = _open_rtmp(url, options)
     else:
         container = _open(url.secret, options)
     return decode_captures(container, str(url), settings.decoder, _READ_TIMEOUT_S)
@@ -59,6 +62,19 @@ def _open_rtsp(url: Url, options: dict[str, str]) -> InputContainer:
         return _open(url.secret, options | {"allowed_media_types": "video"})
     except av.InvalidDataError:
         raise wrong_protocol(url) from None
+
+
+def _open_rtmp(url: Url, options: dict[str, str]) -> InputContainer:
+    """A server may send nothing before a key frame, and FFmpeg loses that frame if its probe timed out."""
+    start_s = time.monotonic()
+    container = _open(url.secret, options)
+    waited_s = time.monotonic() - start_s
+    decoders = [stream.codec_context for stream in container.streams.video]
+    if waited_s < PATIENCE_S or any(decoder and decoder.format for decoder in decoders):
+        return container
+    container.close()
+    report_wait("silent", waited_s)
+    return _open(url.secret, options, KEY_FRAME_PATIENCE_S)
 
 
 def _connect_http(url: Url, settings: DecoderOptions) -> Iterator[Capture]:
@@ -83,8 +99,8 @@ def _connect_http(url: Url, settings: DecoderOptions) -> Iterator[Capture]:
         raise
 
 
-def _open(source: Any, options: dict[str, str]) -> InputContainer:
-    timeouts_s = PATIENCE_S, KEY_FRAME_PATIENCE_S + _READ_TIMEOUT_S
+def _open(source: Any, options: dict[str, str], patience_s: float | None = None) -> InputContainer:
+    timeouts_s = patience_s or PATIENCE_S, KEY_FRAME_PATIENCE_S + _READ_TIMEOUT_S
     # With plain `options`, old PyAV crashes on streams that appear late, as RTMP's do.
     return av.open(
         source, "r", container_options=_NO_PROBING | options, timeout=timeouts_s, **LENIENT_METADATA

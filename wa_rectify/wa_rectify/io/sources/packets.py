@@ -110,12 +110,12 @@ def receive_packets(
                 patience_s = KEY_FRAME_PATIENCE_S if backlog.wait_cause == "silent" else 0
                 if time.monotonic() - heard_s > max(timeout_s, patience_s):
                     raise TimeoutError
-                _report_wait(backlog.wait_cause, time.monotonic() - taken_s)
+                report_wait(backlog.wait_cause, time.monotonic() - taken_s)
     finally:
         done.set()
 
 
-def _report_wait(cause: WaitCause | None, waited_s: float) -> None:
+def report_wait(cause: WaitCause | None, waited_s: float) -> None:
     if cause and waited_s > _USUAL_WAIT_S and (report := on_key_frame_wait.get(None)):
         report(cause, waited_s)
 
