@@ -181,6 +181,7 @@ def test_ros_models_in_other_layouts_are_exact(load):
         (load(basalt("pinhole-radtan8", **pinhole, **eight, rpmax=2.5)), rational),
         (load(yaml.dump(vins)), FISHEYE),
         (load(GYROFLOW), FISHEYE),
+        (load(GYROFLOW.replace("310.5", "-310.5").replace("312.25", "-312.25")), FISHEYE),
         (load(GYROFLOW.replace("399.5", "250")), replace(FISHEYE, cx=400, cy=300)),
         (load(GYROFLOW.replace("399.5", "250").replace("false", "true")), replace(FISHEYE, cx=250)),
         (load(GYROFLOW.replace('stretch": 1.0', 'stretch": 2.0')), FISHEYE.resized(400, 600)),

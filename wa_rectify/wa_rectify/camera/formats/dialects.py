@@ -26,16 +26,23 @@ def in_usual_keys(node: dict[Any, Any]) -> dict[Any, Any]:
     if isinstance(cereal := node.get("value0"), dict):
         return in_usual_keys(cereal)
     cameras = node.get("intrinsics")
-    if isinstance(cameras, list) and cameras and all(isinstance(camera, dict) for camera in cameras):
-        return _from_basalt(node) if "camera_type" in cameras[0] else node
+    if isinstance(cameras, list) and any(isinstance(own, dict) and "camera_type" in own for own in cameras):
+        return _from_basalt(node)
     sections = [node[key] for key in _SECTIONS if isinstance(node.get(key), dict)]
     named = {_ALIASES.get(key, key): value for section in sections for key, value in section.items()}
-    return _from_named_parameters(node, named) if named.keys() & {"fx", "fy"} else node
+    label = node.get("camera_type") or node.get("model_type")
+    is_named = label and named.keys() & {"fx", "fy"} and node.keys().isdisjoint({"camera_matrix", "K"})
+    return _from_named_parameters(node, str(label), named) if is_named else node
 
 
 def _from_basalt(node: dict[Any, Any]) -> dict[str, Any]:
     """It has a list of lenses, a list of sizes and a list of poses."""
-    cameras = [dict(camera) for camera in node["intrinsics"]]
+    cameras = node["intrinsics"]
+    for index, camera in enumerate(cameras):
+        if not (isinstance(camera, dict) and camera.get("camera_type") and camera.get("intrinsics")):
+            raise InputError(
+                f"Its cam{index} needs a camera_type and intrinsics. Fix it, or calibrate again."
+            )
     for key in ("resolution", "T_imu_cam"):
         values = node.get(key)
         if isinstance(values, list) and len(values) == len(cameras):
@@ -45,11 +52,8 @@ def _from_basalt(node: dict[Any, Any]) -> dict[str, Any]:
     return {f"cam{index}": camera for index, camera in enumerate(cameras)}
 
 
-def _from_named_parameters(node: dict[Any, Any], named: dict[Any, Any]) -> dict[Any, Any]:
-    label = node.get("camera_type") or node.get("model_type") or node.get("distortion_model")
-    if label is None or not node.keys().isdisjoint({"distortion_coefficients", "distortion_coeffs"}):
-        raise InputError("It names fx and fy, but not as Basalt or CamOdoCal do. Give a camera_matrix.")
-    name = "plumb_bob" if normalised(label) == "pinhole" else str(label)
+def _from_named_parameters(node: dict[Any, Any], label: str, named: dict[Any, Any]) -> dict[Any, Any]:
+    name = "plumb_bob" if normalised(label) == "pinhole" else label
     numbers = validated(RootModel[dict[str, float]], named, _WRONG).root
     # CamOdoCal counts the term θ itself as k1.
     fisheye = ("k2", "k3", "k4", "k5") if "k5" in numbers else ("k1", "k2", "k3", "k4")
@@ -108,9 +112,11 @@ class _GyroflowProfile(BaseModel, allow_inf_nan=False):
 
     def _geometry(self) -> dict[str, Any]:
         matrix, width, height = self.fisheye_params.camera_matrix.data, *dict(self.calib_dimension).values()
-        if len(matrix) != 9 or not min(matrix[0], matrix[4]) > 0:
+        if len(matrix) != 9 or not matrix[0] * matrix[4] > 0:
             return {"camera_matrix": matrix, "image_size": [width, height]}
         fx, _, cx, _, fy, cy, *last_row = matrix
+        # Some profiles have two negative focal lengths. That is the same lens, turned by 180°.
+        fx, fy = abs(fx), abs(fy)
         if not self.asymmetrical and max(abs(cx / width - 0.5), abs(cy / height - 0.5)) > _MAX_OFF_CENTRE:
             cx, cy = width / 2, height / 2
         # An anamorphic picture is stretched to square pixels, and then calibrated. Old profiles were not.
