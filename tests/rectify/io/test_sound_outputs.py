@@ -105,12 +105,12 @@ def test_a_files_sound_is_in_step_and_as_long_as_its_video(tmp_path, suffix, sou
     assert times_s[-1] == pytest.approx(1.2, abs=0.025)
 
 
-def paced(seconds, clock=1.0, burst_s=0.128, is_lost=lambda time_s: False):
+def paced(seconds, clock=1.0, burst_s=0.128, is_lost=lambda time_s: False, first_delay_s=0):
     """The track, when each sample's value is the time at which it was heard, plus 1."""
     pacer, sent, track, jitter = SoundPacer(RATE_HZ), 0, [], np.random.default_rng(0)
     for slot in range(seconds * RATE_HZ):
         now_s = slot / RATE_HZ
-        pacer.note_picture(slot, now_s + jitter.uniform(0, 0.01))
+        pacer.note_picture(slot, now_s + jitter.uniform(0, 0.01) - first_delay_s * (slot < 5))
         ready = round(now_s // burst_s * burst_s * clock * SOUND_RATE_HZ)
         samples, sent = 1 + np.arange(sent, ready) / clock / SOUND_RATE_HZ, ready
         heard = [Heard(now_s, np.stack([samples] * 2))] if samples.size and not is_lost(now_s) else []
@@ -133,6 +133,11 @@ def test_sound_that_comes_in_bursts_plays_with_no_gap(burst_s):
 def test_sound_that_drifts_is_padded_or_trimmed(clock):
     track, errors_s = paced(20, clock)
     assert errors_s.max() < 0.06 and np.mean(track > 0) > 0.97
+
+
+def test_a_slow_start_does_not_leave_the_sound_behind():
+    track, errors_s = paced(3, burst_s=0.02, first_delay_s=1.5)
+    assert errors_s.max() < 0.045 and track[SOUND_RATE_HZ:].all()
 
 
 def test_sound_that_stops_is_silence_and_comes_back_in_step():

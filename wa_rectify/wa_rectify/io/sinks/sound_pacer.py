@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable
+from statistics import median
 
 import numpy as np
 
@@ -17,7 +18,7 @@ _TOLERANCE = SOUND_RATE_HZ * 30 // 1000
 _PATIENCE = SOUND_RATE_HZ // 2
 # Sound can arrive late, but never early. So it is behind only if all of it was, for this long.
 _WINDOW = SOUND_RATE_HZ
-# A picture goes out up to a frame from its slot's time, so the video's clock is a mean over this many.
+# A picture goes out up to a frame from its slot's time, so the video's clock is a median of this many.
 _PICTURES = 30
 
 
@@ -40,7 +41,7 @@ class SoundPacer:
         """Sound is given as soon as it comes, so it trails the video, whose pictures never wait for it."""
         slot_end = round((slot + 1) * SOUND_RATE_HZ / self._rate_hz)
         for end_s, samples in heard:
-            end = round((end_s - sum(self._origins_s) / len(self._origins_s)) * SOUND_RATE_HZ)
+            end = round((end_s - median(self._origins_s)) * SOUND_RATE_HZ)
             self._place(end, samples)
         count = slot_end + self._lead - self._start
         if slot_end > self._overdue_at:
@@ -58,11 +59,13 @@ class SoundPacer:
         self._overdue_at = end + min(length, 4 * _PATIENCE) + _PATIENCE
         shift = lag if lag < 0 or not self._lags else self._steady_lag(end, lag)
         if abs(shift) > _TOLERANCE or not self._lags:
-            samples = np.hstack([_silence(shift), samples]) if shift > 0 else samples[:, -shift:]
             self._lags = deque([(end, 0)])
-        elif lag < 0:
-            self._lags = deque([(end, lag)])
-        self._waiting = np.hstack([self._waiting, samples])
+        else:
+            shift = 0
+            if lag < 0:
+                self._lags = deque([(end, lag)])
+        # A cut is made in the oldest sound that waits, since that is as far out of step as the newest.
+        self._waiting = np.hstack([self._waiting, _silence(shift), samples])[:, max(-shift, 0) :]
 
     def _steady_lag(self, end: int, lag: int) -> int:
         self._lags.append((end, lag))
