@@ -48,7 +48,7 @@ def names_in_file(file: CalibrationFile, names: Sequence[str]) -> list[str]:
     if len(file.cameras) == 1:
         raise InputError(
             f"There are {len(names)} cameras, but {file.path} holds one. "
-            "Give a camera_info for each camera, in order, with auto for a camera that has no file."
+            "Give camera_info once for each camera, in order, with auto for a camera that has no file."
         )
     raise InputError(
         f"{file.path} holds the cameras {', '.join(file.cameras)}, which do not match {', '.join(names)}. "
