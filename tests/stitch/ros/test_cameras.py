@@ -225,3 +225,11 @@ def test_two_rigs_on_one_robot_keep_apart(robot, scene, pictures, good_rig, good
     )
     robot.says(OK, "Using the rig")
     robot.says(OK, "Saved as")
+
+
+def test_one_topic_holds_both_cameras(robot, pictures, good_rig, good_panorama):
+    good_rig.save(robot.rig_path)
+    robot.camera("left/image_raw", np.hstack([cv2.flip(picture, 1) for picture in pictures]))
+    panoramas = robot.images()
+    robot.launch(source="left/image_raw#mirror")
+    robot.next_picture(panoramas, lambda picture: difference(picture, good_panorama) < 2)

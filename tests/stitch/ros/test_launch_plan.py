@@ -159,3 +159,16 @@ def test_a_rig_of_other_cameras_is_refused_and_never_lost(good_rig, tmp_path):
         store.load()
     before = store.path.read_bytes()
     assert store.save(rig_of(), "").read_bytes() == before
+
+
+def test_a_topic_that_is_cut_goes_through_the_camera_node():
+    (process,) = plan(CAMERAS, {"left": "/port/image", "right": "right/image_raw#mirror"})
+    assert parameters(process)["sources"] == ["", "topic:right_whole/image_raw#mirror"]
+    remaps = {word for word in process.ros_arguments if "image_raw:=" in word}
+    assert remaps == {
+        "left/image_raw:=/port/image",
+        "right_whole/image_raw:=right/image_raw",
+        "right/image_raw:=right/cut/image_raw",
+    }
+    with pytest.raises(InputError, match="not both"):
+        plan(CAMERAS, {"source": "both.mp4", "left": "left.mp4"})

@@ -18,12 +18,14 @@ from wa_stitch.calibration.matching.features import FeatureMatcher
 from wa_stitch.calibration.matching.matches import Matches, Pair
 from wa_stitch.calibration.matching.relative_rotation import RelativeRotation, find_relative_rotation
 from wa_stitch.calibration.matching.tracks import Overlap, overlapping_pairs, track_overlap
+from wa_stitch.calibration.parallax import Parallax
 from wa_stitch.calibration.rig_estimate import RigEstimate
 
 _FOCAL_SCALES = 1.13 ** np.r_[-9:0, 1:10]
 _MIN_SUPPORT_RATIO = 1.6
 _STRONG_SUPPORT, _MIN_AGREEMENT = 8, 0.45
 _MAX_LOOP_ERROR = np.radians(60)
+_USUAL_INVERSE_DEPTH = 0.005
 _HINT_RADIUS, _LOOP_RADIUS = np.radians([25, 20])
 
 
@@ -68,10 +70,13 @@ def initialise(inputs: Sequence[CameraInput], matcher: FeatureMatcher) -> tuple[
 def initialise_back_to_back(inputs: Sequence[CameraInput], rims: BackToBack) -> RigEstimate:
     lenses = [camera.with_circle_fov(rims.fov_deg) for camera in inputs]
     rotation = inputs[0].hinted_rotation if inputs[0].hinted_rotation is not None else np.eye(3)
-    estimate = RigEstimate(lenses, [rotation, rotation @ rims.first_from_second])
+    # The baseline is known to lie along the axis, so near things cannot pass for a tilt.
+    behind = np.array([0, 0, -1.0])
+    parallax = {(0, 1): Parallax(behind, _USUAL_INVERSE_DEPTH, np.zeros(3), behind)}
+    estimate = RigEstimate(lenses, [rotation, rotation @ rims.first_from_second], parallax)
     # These few matches would lose against the lines, of which some are really curved.
     return adjust_to_convergence(
-        estimate, [rims.matches], [camera.with_longest_lines(0) for camera in inputs]
+        estimate, [rims.matches.hold_out()[0]], [camera.with_longest_lines(0) for camera in inputs]
     )
 
 

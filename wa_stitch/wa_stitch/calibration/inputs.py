@@ -150,6 +150,9 @@ def read_inputs(
             images.require_detail()
         masked.append(images.ignoring(mask.hidden(images.size)) if mask else images)
     usable = pool_over_time(masked)
+    if len(usable[0].greys) > 1 and find_back_to_back(masked, hidden):
+        # Thin rims need every instant, and their edge would be masked as a part of the rig.
+        usable = masked
     unknown = [images for images, lens in zip(usable, given, strict=True) if not lens]
     network = None if estimation.model == "none" else Network(estimation.model)
     predictions = iter(predict_lenses(unknown, estimation, network))

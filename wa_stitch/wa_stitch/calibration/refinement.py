@@ -1,7 +1,8 @@
 """Refinement: track the overlaps and bundle adjust until they converge. The model grows where errors fall."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -32,16 +33,25 @@ _MIN_GROWTH = 1.05
 """Of the number of tracks. With less, a better estimate no longer finds more."""
 _CONVERGED_COST_DROP = 1.5
 _FLOW_NOISE_PX = 0.25
+_FEW_CELLS = 8
 
 
 def refine(
-    inputs: Sequence[CameraInput], matcher: FeatureMatcher, estimate: RigEstimate, initial: Sequence[Matches]
+    inputs: Sequence[CameraInput],
+    matcher: FeatureMatcher,
+    estimate: RigEstimate,
+    initial: Sequence[Matches],
+    is_correlated: bool = False,
 ) -> tuple[RigEstimate, list[Overlap]]:
-    """The refined estimate, and every overlap that it has, verified or not."""
+    """The refined estimate, and every overlap that it has, verified or not.
+
+    If the overlaps were matched as a whole, or `is_correlated`, a few tracks are enough to verify them.
+    """
+    track = partial(_track, inputs, is_correlated)
     estimate = with_pixel_aspect(estimate, initial, inputs)
     searched, count, is_aspect_checked = {matches.pair for matches in initial}, 0, False
     for is_adjusted in [False] + [True] * _MAX_PASSES:
-        before, overlaps = estimate, _track(inputs, estimate)
+        before, overlaps = estimate, track(estimate)
         tracked = _to_fit(overlaps)
         if is_adjusted and not tracked:
             break
@@ -70,11 +80,14 @@ def refine(
         ):
             break
     require_connected(inputs, _to_fit(overlaps))
-    return _refine_lenses(inputs, estimate, overlaps)
+    return _refine_lenses(inputs, estimate, overlaps, track)
 
 
 def _refine_lenses(
-    inputs: Sequence[CameraInput], simple: RigEstimate, overlaps: list[Overlap]
+    inputs: Sequence[CameraInput],
+    simple: RigEstimate,
+    overlaps: list[Overlap],
+    track: Callable[[RigEstimate], list[Overlap]],
 ) -> tuple[RigEstimate, list[Overlap]]:
     """The full lens model is kept if the evidence asks for it. Either way, it gives the uncertainty."""
     fitted = _to_fit(overlaps)
@@ -85,7 +98,7 @@ def _refine_lenses(
         return replace(simple, uncertainties=full.uncertainties), overlaps
     full = _with_residual_flow(without_needless_parallax(full, fitted, inputs), fitted)
     for _ in range(_MAX_PASSES):
-        tracked = _track(inputs, full)
+        tracked = track(full)
         to_fit = _to_fit(tracked)
         if not {matches.pair for matches in fitted} <= {matches.pair for matches in to_fit}:
             break
@@ -96,9 +109,12 @@ def _refine_lenses(
     return full, overlaps
 
 
-def _track(inputs: Sequence[CameraInput], estimate: RigEstimate) -> list[Overlap]:
+def _track(inputs: Sequence[CameraInput], is_correlated: bool, estimate: RigEstimate) -> list[Overlap]:
     images = [camera.images for camera in inputs]
-    return [track_overlap(images, estimate, pair) for pair in overlapping_pairs(estimate)]
+    overlaps = [track_overlap(images, estimate, pair) for pair in overlapping_pairs(estimate)]
+    return [
+        replace(own, is_correlated=is_correlated and own.agreeing_cells >= _FEW_CELLS) for own in overlaps
+    ]
 
 
 def _to_fit(overlaps: Sequence[Overlap]) -> list[Matches]:

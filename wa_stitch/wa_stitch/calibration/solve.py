@@ -67,7 +67,7 @@ def _register(inputs: Sequence[CameraInput], matcher: FeatureMatcher) -> tuple[R
     if rims := rim_matches(inputs):
         start = initialise_back_to_back(inputs, rims)
         try:
-            return refine(inputs, matcher, start, [rims.matches])
+            return refine(inputs, matcher, start, [rims.matches], is_correlated=True)
         except refusals.NoOverlapError:
             # The rims are too thin or too plain to track corners in.
             count = len(rims.matches)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Image
-from wa_stitch.render.gains import BRIGHT, DARK, MIN_PIXELS, find_grey_side, mean_chroma
+from wa_stitch.render.gains import BRIGHT, DARK, MIN_PIXELS, find_grey_side, mean_chroma, median_ratio
 
 _LOG = np.log(np.maximum(np.arange(256, dtype=np.float32), 1))
 _USABLE = (DARK,) * 3, (BRIGHT,) * 3
@@ -39,10 +39,11 @@ class ExposureRatio:
         )
         usable = cv2.inRange(first, *_USABLE) & cv2.inRange(second, *_USABLE) & self._mask
         ratios = cv2.LUT(second, _LOG) - cv2.LUT(first, _LOG) - self._vignetting
-        samples = ratios[::2, ::2][usable[::2, ::2].view(bool)]
+        is_usable = usable[::2, ::2].view(bool)
+        samples = ratios[::2, ::2][is_usable]
         local = np.zeros_like(self.local)
         if len(samples) >= MIN_PIXELS:
-            ratio = np.partition(samples, len(samples) // 2, axis=0)[len(samples) // 2].astype(float)
+            ratio = median_ratio(samples, cv2.min(first, second)[::2, ::2][is_usable])
             ratio = ratio if self.grey_side is None else np.full(3, ratio.mean())
             is_sudden = np.abs(ratio - self.ratio).max() > _SUDDEN_CHANGE
             self.ratio = low_pass(self.ratio, ratio, np.inf if is_sudden else elapsed_s / _TIME_CONSTANT_S)

@@ -14,6 +14,14 @@ _PRIOR_WEIGHT = 1e-2
 _GREY_CHROMA, _COLOUR_CHROMA = 1.5, 4.0
 
 
+def median_ratio(ratios: Array, levels: Array) -> Array:
+    """Of (N, 3) log ratios, by channel. Flare and noise spoil dark `levels`, so those weigh less."""
+    order = np.argsort(ratios, axis=0)
+    totals = np.cumsum(np.square(np.take_along_axis(levels, order, axis=0), dtype=np.float32), axis=0)
+    channels = np.arange(3)
+    return ratios[order[(totals < totals[-1] / 2).sum(axis=0), channels], channels].astype(float)
+
+
 def mean_chroma(image: Array, mask: Array | None = None) -> float:
     blue, green, red = cv2.split(image)
     return cv2.mean(cv2.max(cv2.absdiff(blue, green), cv2.absdiff(red, green)), mask)[0]

@@ -99,7 +99,7 @@ def find_warnings(
             yield f"{what} lines up only to {fit.error_px:.1f} px. {cause}"
         elif overlap.agreeing_cells < _WEAK_CELLS:
             yield f"{what} rests on few matches. Give it more detail, or make it wider."
-        elif overlap.agreement < _WEAK_AGREEMENT:
+        elif overlap.agreement < _WEAK_AGREEMENT and not overlap.is_correlated:
             yield f"{what} looks alike in only {overlap.agreement:.0%} of its detail. Mask what is not scene."
     yield from find_conflicts(inputs, cameras, [fit.pair for fit in fits if fit.is_measured])
     if closes_sphere(inputs, [own.rig_from_camera for own in cameras]) and all(

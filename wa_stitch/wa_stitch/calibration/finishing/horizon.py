@@ -36,12 +36,10 @@ def level_axes(estimate: RigEstimate, inputs: Sequence[CameraInput], earlier: Se
         for found in camera.predicted_downs
     ]
     mounts = [Mount(np.eye(3), 0, _is_ring(rotations))] if is_hinted else likely_mounts(rotations, predicted)
-    if predicted and not is_hinted and closes_sphere(inputs, rotations):
-        mounts, predicted = (
-            [_sphere_mount(mounts, sphere_down(estimate, inputs, mean_down(predicted)), rotations)],
-            [],
-        )
     down = find_down(arcs, mounts, predicted)
+    if predicted and not is_hinted and closes_sphere(inputs, rotations):
+        mounts, predicted = [_sphere_mount(mounts, sphere_down(estimate, inputs, down), rotations)], []
+        down = find_down(arcs, mounts, predicted)
     if not earlier:
         return _axes(down, np.array([0, 0, 1]) if is_hinted else _forward(down, estimate, inputs))
     kept = earlier_axes(earlier, down)

@@ -8,7 +8,15 @@ import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Image, Points, grid_points, rescale
-from wa_stitch.render.gains import BRIGHT, DARK, MIN_PIXELS, find_grey_side, log_gains, mean_chroma
+from wa_stitch.render.gains import (
+    BRIGHT,
+    DARK,
+    MIN_PIXELS,
+    find_grey_side,
+    log_gains,
+    mean_chroma,
+    median_ratio,
+)
 from wa_stitch.rig.camera import Camera
 
 _SMALL = (96, 72)
@@ -22,18 +30,19 @@ def with_exposure(cameras: Sequence[Camera], frames: Sequence[Image]) -> list[Ca
     overlaps = list(_colour_ratios(cameras, frames))
     vignetting = _vignetting(overlaps, eye) if overlaps else np.zeros(count)
     steps = [
-        np.median(ratios + (radii @ [-vignetting[first], vignetting[second]])[:, None], axis=0)
-        for (first, second), ratios, radii in overlaps
+        median_ratio(ratios + (radii @ [-vignetting[first], vignetting[second]])[:, None], levels)
+        for (first, second), ratios, radii, levels in overlaps
     ]
-    gains = np.exp(log_gains([pair for pair, _, _ in overlaps], steps, np.zeros((count, 3))))
+    gains = np.exp(log_gains([pair for pair, *_ in overlaps], steps, np.zeros((count, 3))))
     return [
         replace(camera, gain=tuple(gain), vignetting=falloff)
         for camera, gain, falloff in zip(cameras, gains.tolist(), vignetting.round(3).tolist(), strict=True)
     ]
 
 
-_ColourRatios = tuple[tuple[int, int], Array, Array]
-"""Two cameras, the logarithms of the second's colours over the first's, and each one's squared radii."""
+_ColourRatios = tuple[tuple[int, int], Array, Array, Array]
+"""Two cameras, the logarithms of the second's colours over the first's, each one's squared radii, and the
+darker one's colours."""
 
 
 def _colour_ratios(cameras: Sequence[Camera], frames: Sequence[Image]) -> Iterator[_ColourRatios]:
@@ -56,7 +65,7 @@ def _colour_ratios(cameras: Sequence[Camera], frames: Sequence[Image]) -> Iterat
             ratios = np.log(levels[1, usable] / levels[0, usable])
             if find_grey_side([mean_chroma(own[None, usable]) for own in levels]) is not None:
                 ratios[:] = ratios.mean(axis=1, keepdims=True)
-            yield (first, second), ratios, np.column_stack([radii1, radii2])
+            yield (first, second), ratios, np.column_stack([radii1, radii2]), levels[:, usable].min(axis=0)
 
 
 def _vignetting(overlaps: Sequence[_ColourRatios], eye: Array) -> Array:
@@ -65,7 +74,7 @@ def _vignetting(overlaps: Sequence[_ColourRatios], eye: Array) -> Array:
     vignetting: Array = np.zeros(count)
     for _ in range(5):
         normal, right = 0.003 * eye + 0.3 * (eye - 1 / count), np.zeros(count)
-        for (first, second), ratios, radii in overlaps:
+        for (first, second), ratios, radii, _ in overlaps:
             rows, grey = radii @ np.array([eye[first], -eye[second]]), ratios.mean(axis=1)
             residuals = grey - rows @ vignetting
             weights = 1 / (1 + ((residuals - np.median(residuals)) / _NOISE) ** 2)

@@ -42,7 +42,9 @@ def sphere_down(estimate: RigEstimate, inputs: Sequence[CameraInput], roughly: A
                 found = network.predict([cv2.remap(camera.images.colours[0], source, None, cv2.INTER_LINEAR)])
                 assert found.down is not None and found.down_sigma_deg
                 predicted.append(PredictedDown(view @ found.down, found.down_sigma_deg, 1))
-        before, down = down, mean_down(predicted)
+        # A bright floor may pass for a ceiling. The mount has settled which is which.
+        predicted = [own for own in predicted if own.direction @ down > 0]
+        before, down = down, mean_down(predicted) if predicted else down
         if before @ down > np.cos(_CONVERGED):
             break
     return down

@@ -86,6 +86,7 @@ def find_back_to_back(cameras: Sequence[WorkingImages], masks: Sequence[Mask | N
     is_found = correlations[segments, rows, columns % _COLUMNS] > _MIN_CORRELATION
     if is_found.sum() < _MIN_MATCHES:
         return None
+    rows, columns = _between_cells(scores, rows, columns)
     shares = LIT_SHARE - (rows[is_found] + _MIN_SHARED_ROWS - 1) / 2 * _ROW_STEP
     middles = (segments[is_found] + 0.5) * _COLUMNS / _SEGMENTS - 0.5
     in_first = _on_rim(circles[0], 0, shares, middles)
@@ -119,6 +120,20 @@ def _nearest_peaks(scores: Array, rows: Array, columns: Array) -> tuple[Array, A
     segments = np.arange(_SEGMENTS)
     best = scores[segments, rows, columns % _COLUMNS].argmax(axis=0)
     return rows[best, segments], columns[best, segments]
+
+
+def _between_cells(scores: Array, rows: Array, columns: Array) -> tuple[Array, Array]:
+    """Each peak's place, by a parabola each way."""
+
+    def at(down: int, right: int) -> Array:
+        return scores[
+            np.arange(_SEGMENTS), (rows + down).clip(0, scores.shape[1] - 1), (columns + right) % _COLUMNS
+        ]
+
+    def vertex(before: Array, after: Array) -> Array:
+        return np.clip((after - before) / np.maximum(4 * at(0, 0) - 2 * (before + after), 1e-6), -0.5, 0.5)
+
+    return rows + vertex(at(-1, 0), at(1, 0)), columns + vertex(at(0, -1), at(0, 1))
 
 
 def _on_rim(circle: ImageCircle, side: int, shares: Array, columns: Array) -> Points:
