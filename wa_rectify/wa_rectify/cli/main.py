@@ -46,7 +46,7 @@ def rectify(
         Path | None,
         typer.Option(
             metavar="FILE[:NAME]",
-            help="The lens, as calibrated by ROS, OpenCV or Kalibr. Without it, the lens is estimated.",
+            help="The lens, from any usual calibration file. Without it, the lens is estimated.",
         ),
     ] = None,
     save_camera_info: Annotated[
@@ -89,6 +89,8 @@ def rectify(
                 lens = estimate_intrinsics(samples.images[0], estimation, None, samples.pixel_aspects[0])
             margin = f", give or take {lens.uncertainty.fov_deg:.0f}°" if lens.uncertainty else ""
             say("Estimated a lens that sees {:.0f}°×{:.0f}°".format(*lens.fov_deg) + f"{margin}.")
+        if lens.conversion:
+            say(str(lens.conversion))
         if lens_path:
             save_lens(lens, lens_path)
             say(f"Wrote {lens_path}.")

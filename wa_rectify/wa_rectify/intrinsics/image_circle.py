@@ -42,9 +42,9 @@ def find_stretch(grey: Array) -> float | None:
     return None if circle and circle.support > 0.7 * ellipse.support else ellipse.pixel_aspect
 
 
-def with_radius(circle: ImageCircle, radius: float, grey: Array) -> ImageCircle:
-    """The circle of a smaller radius inside this one, on which the picture darkens most."""
-    shift = np.ceil(circle.radius - radius)
+def with_radius(circle: ImageCircle, radius: float, grey: Array) -> tuple[float, ImageCircle]:
+    """The circle of a smaller radius inside this one on which the picture darkens most, and by how much."""
+    shift = circle.radius - radius
     centres = grid_points(*[np.linspace(-shift, shift, 21)] * 2) + np.array([circle.x, circle.y])
     angles = np.radians(np.arange(360))
     outward = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -58,8 +58,9 @@ def with_radius(circle: ImageCircle, radius: float, grey: Array) -> ImageCircle:
         ).astype(float)
         for share in (1 - _TOLERANCE, 1 + _TOLERANCE / 2)
     )
-    x, y = centres[np.log((inner + 10) / (outer + 10)).clip(-0.5, 0.5).sum(axis=1).argmax()].tolist()
-    return ImageCircle(x, y, radius)
+    darkening = np.log((inner + 10) / (outer + 10)).clip(-0.5, 0.5).mean(axis=1)
+    x, y = centres[darkening.argmax()].tolist()
+    return float(darkening.max()), ImageCircle(x, y, radius)
 
 
 class _Fit(NamedTuple):

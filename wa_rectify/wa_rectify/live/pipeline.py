@@ -64,7 +64,8 @@ class RectifyPipeline:
         if self.virtual.is_needed():
             self._draw_virtual(lens, capture)
         self._health.report("device", self._device.status)
-        self._health.ok("rectifier", f"Correcting {self._camera.address} with {origin}.")
+        fit = f" {lens.conversion}" if lens.conversion else ""
+        self._health.ok("rectifier", f"Correcting {self._camera.address} with {origin}.{fit}")
 
     def _draw_virtual(self, lens: Lens, capture: Capture) -> None:
         self.virtual_camera = camera = self._virtual_camera(lens, self.view)

@@ -170,7 +170,7 @@ def read_inputs(
         predicted = lens_prior.predicted
         images = images.undistorted(free_form) if free_form else images
         downs = []
-        if network and not hint.is_pose_fixed:
+        if network and (hint.is_relative or not hint.is_pose_fixed):
             downs = predict_down(images.colours[0], network, predicted.prediction if predicted else None)
         inputs.append(
             CameraInput(images, lines, lens_prior, hint, lens, mask, free_form, downs, estimation.model)

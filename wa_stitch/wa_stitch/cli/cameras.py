@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from wa_rectify import InputError
+from wa_rectify.camera.calibration_file import CalibrationFile
 from wa_rectify.cli.inputs import opened
 from wa_rectify.cli.terminal import say, working
 from wa_rectify.io.address import expand_variables
@@ -18,6 +19,7 @@ from wa_rectify.options.inputs import InputOptions
 from wa_rectify.options.video import DecoderOptions, TimingOptions
 from wa_stitch import Rig
 from wa_stitch.rig.camera import MAX_CAMERAS
+from wa_stitch.rig.imported import is_imported, names_in_file
 
 
 def checked_cameras(
@@ -69,4 +71,6 @@ def camera_names(rig: Rig | None, path: object, names: list[str], are_own: bool)
             f"{path} has {len(in_rig)} cameras, but {len(names)} inputs were given. "
             f"Give one for each, in this order: {', '.join(in_rig)}."
         )
+    if are_own and is_imported(str(path)):
+        return names_in_file(CalibrationFile.read(str(path)), names)
     return names if are_own and set(names) == set(in_rig) else in_rig

@@ -79,6 +79,8 @@ class Run:
                 refuse_typed(self.live, ["watch", "retry_s"], "is for a live run. Leave it out.")
             if saved:
                 rig = self._views.required_of(saved)
+                if saved.conversion_note:
+                    say(saved.conversion_note)
             else:
                 rig = calibrate_and_print(inputs.sampler, calibrator, self._views).rig
             main, *_ = (rig.showing(name) for name in self._shown)

@@ -128,7 +128,9 @@ class RigManager:
             self._health.error("rig", f"{error} Calibrating makes a new rig, and keeps this file too.")
             return
         if saved:
-            self._use(saved, f"Using the rig {path}.", self.store.is_provisional())
+            self._use(
+                saved, f"Using the rig {path}. {saved.conversion_note}".strip(), self.store.is_provisional()
+            )
         elif self._options.auto_calibrate:
             self._automatic_due_s = 0.0
             self._health.warn("rig", f"There is no rig at {path} yet. Calibrating as soon as frames arrive.")

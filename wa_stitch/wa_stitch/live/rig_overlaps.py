@@ -83,8 +83,9 @@ class RigOverlaps:
         return self.lines_up(pair, greys, np.inf if self.has_parallax(pair) else _IN_PLACE_PX) is False
 
     def has_parallax(self, pair: Pair) -> bool:
-        first = self._cameras[pair[0]]
-        return bool(first.alignment or np.isfinite(first.surface.distance_m))
+        first, second = (self._cameras[index] for index in pair)
+        is_apart = first.position_m != second.position_m
+        return bool(first.alignment or is_apart or np.isfinite(first.surface.distance_m))
 
     def describe_mismatch(self, pairs: Sequence[Pair]) -> str:
         names = [camera.name for camera in self._cameras]

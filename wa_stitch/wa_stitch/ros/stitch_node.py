@@ -65,6 +65,7 @@ class StitchNode(LiveNode):
         if options.tf_poses == "ignore":
             return hints
         ground = "none" if any(hint.height_m for hint in hints.cameras.values()) else options.ground_frame
-        poses = self._tf.hints([source.frame_id for source in self.sources], options.base_frame, ground)
+        frames, rectified = zip(*((own.frame_id, own.rectified_info) for own in self.sources), strict=True)
+        poses = self._tf.hints(frames, options.base_frame, ground, rectified)
         fixed = {"fixed": True} if options.tf_poses == "fixed" else {}
         return hints.with_overrides(names, [pose | fixed for pose in poses])

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from geometry_msgs.msg import TransformStamped
@@ -13,6 +14,7 @@ from tf2_msgs.msg import TFMessage
 
 from wa_rectify import InputError
 from wa_rectify.arrays import Array
+from wa_rectify.io.frames.messages import rectified_from_optical
 from wa_rectify.ros.node import LATCHED, LiveNode
 from wa_rectify.ros.topic_source import TopicSource
 from wa_rectify.ros.transforms import to_transform
@@ -56,7 +58,8 @@ class TfPublisher:
             if self._placed != (rig.cameras, parents):
                 self._placed, self._camera_links = (rig.cameras, parents), list(self._place(rig, parents))
                 self._every_camera_link += self._camera_links
-            if self._published != (state := (rig, parents, self._sources[0].frame_id)):
+            first = self._sources[0]
+            if self._published != (state := (rig, parents, first.frame_id, first.rectified_info is None)):
                 if links := [*self._view_links(*self._views), *self._camera_links]:
                     self._out.publish(TFMessage(transforms=links))
                 self._published = state
@@ -111,4 +114,10 @@ class TfPublisher:
 
 
 def _camera(rig: Rig, source: TopicSource) -> Camera:
-    return next(camera for camera in rig.cameras if camera.name == source.name)
+    """Turned to the frame_id of its images, which rectified ones are turned from by R."""
+    camera = next(camera for camera in rig.cameras if camera.name == source.name)
+    if source.rectified_info is None:
+        return camera
+    return replace(
+        camera, rig_from_camera=camera.rig_from_camera @ rectified_from_optical(source.rectified_info)
+    )

@@ -21,6 +21,7 @@ from wa_rectify.io.files.image_file import Still
 from wa_rectify.io.files.video import Video
 from wa_rectify.io.frames.cutout import Cutout
 from wa_rectify.io.frames.yuv import Frame, as_bgr
+from wa_rectify.io.sources.line_up import line_up
 from wa_rectify.io.sources.recorded_files import default_names, open_file
 from wa_rectify.io.sources.recorded_samples import sample_recordings
 from wa_rectify.io.sources.samples import Samples
@@ -70,9 +71,7 @@ class Recordings:
                 cutout.pixel_aspect(file.pixel_aspect if isinstance(file, Video) else None)
             )
         self.has_sound = [isinstance(file, Video) and file.has_sound for file in self.files]
-        self.notes = list(
-            dict.fromkeys(note for video in self.videos for note in getattr(video, "notes", ()))
-        )
+        self.notes = list(dict.fromkeys(note for video in self.videos for note in video.notes))
         self.offsets_s = list(offsets_s or (self._line_up() if lined_up else [0.0] * len(self.files)))
         origins_s = np.add(self.offsets_s, [bag.origin_s for bag in self._bags] or 0)
         self.epoch_s = float(origins_s.max()) + start_s
@@ -175,12 +174,12 @@ class Recordings:
             self.require_rate()
 
     def _line_up(self) -> list[float]:
-        """The tracks and cells of one file are in step."""
-        by_path = {video.path: video for video in self.videos if isinstance(video, Video) and video.has_rate}
-        if len(by_path) < 2 or any(file.path not in by_path for file in self.files):
+        videos = list(dict.fromkeys(file for file in self.files if isinstance(file, Video)))
+        if len(videos) < len(set(self.files)):
             return [0.0] * len(self.files)
-        offsets_s = dict.fromkeys(by_path, 0.0)
-        return [offsets_s[file.path] for file in self.files]
+        found = line_up(videos)
+        self.notes += found.notes
+        return [found.offsets_s[videos.index(file)] for file in self.files if isinstance(file, Video)]
 
     def _ends_s(self) -> list[float]:
         return [video.duration_s - lead_s for video, lead_s in zip(self.videos, self.leads_s, strict=True)]

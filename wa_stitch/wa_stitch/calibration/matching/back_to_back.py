@@ -32,6 +32,7 @@ _SWING_COST = 0.08
 _MIN_SIGNIFICANCE = 10.0
 _MIN_CORRELATION, _MIN_MATCHES = 0.45, 5
 _MAX_RADIUS_RATIO = 1.08
+_RADIUS_SHARES = 1, 0.992, 0.984, 0.976
 
 
 @dataclass(frozen=True)
@@ -43,17 +44,16 @@ class BackToBack:
 
 
 def with_equal_circles(cameras: Sequence[WorkingImages]) -> Sequence[WorkingImages]:
-    """Of two like fisheyes, the larger circle has taken in glare in the lens barrel."""
+    """Two like fisheyes get one radius. Glare in the lens barrel may have made either circle too large."""
     circles = [images.circle for images in cameras if images.circle]
     radii = [circle.radius for circle in circles]
     if not (len(cameras) == len(circles) == 2 and cameras[0].size == cameras[1].size):
         return cameras
     if max(radii) > _MAX_RADIUS_RATIO * min(radii):
         return cameras
-    circles = [
-        with_radius(circle, min(radii), np.max(images.greys, axis=0))
-        for images, circle in zip(cameras, circles, strict=True)
-    ]
+    greys = [np.max(images.greys, axis=0) for images in cameras]
+    fits = [list(map(with_radius, circles, [share * min(radii)] * 2, greys)) for share in _RADIUS_SHARES]
+    circles = [circle for _, circle in max(fits, key=lambda fit: fit[0][0] + fit[1][0])]
     return [
         replace(images.ignoring(circle.outside(images.size, LIT_SHARE)), circle=circle)
         for images, circle in zip(cameras, circles, strict=True)
