@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from wa_rectify.errors import InputError
+from wa_rectify.io.files.filming_time import TIME
 
 # GoPro's .lrv previews and .thm thumbnails are not among these.
 _SUFFIX = re.compile(
@@ -43,11 +44,11 @@ def naming_notes(paths: list[Path]) -> list[str]:
     kinds = {re.sub(r"\d+", "0", _plain_name(path)) for path in paths}
     if len(kinds) > 1 or re.fullmatch(r"cam(era)?[-_ ]?0\.\w+", min(kinds), re.IGNORECASE):
         return ["Their names look like several cameras. If they are, give each file by its own name."]
-    counters = zip(*([int(n) for n in re.findall(r"\d+", _plain_name(p, False))] for p in paths), strict=True)
-    # A date or a time of day is no counter, so a counter must mostly go up by one.
-    steps = [[later - earlier for earlier, later in pairwise(counter)] for counter in counters]
-    changing = [own for own in steps if any(own)]
-    counter = next((own for own in changing if min(own) > 0 and (1 in own or len(changing) == 1)), [])
+    # A counter always goes up. A time in the name is no counter, and is checked as a clock.
+    names = [TIME.sub("", _plain_name(path, False)) for path in paths]
+    numbers = [list(map(int, re.findall(r"\d+", name))) for name in names]
+    steps = [[b - a for a, b in pairwise(counter)] for counter in zip(*numbers, strict=False)]
+    counter = next((own for own in steps if min(own) > 0), [])
     return [
         f"A chapter may be missing between {earlier.name} and {later.name}."
         for (earlier, later), step in zip(pairwise(paths), counter, strict=False)

@@ -12,15 +12,14 @@ import PIL.Image
 
 # An editor rewrites creation_time, but keeps the tags before it.
 _TAGS = ("com.apple.quicktime.creationdate", "date_recorded", "creation_time", "date")
-_TIME = re.compile(
-    r"(?<!\d)(\d{4})[-:_]?(\d\d)[-:_]?(\d\d)[T _-]?(\d\d)[-:_]?(\d\d)[-:_]?(\d\d)(?!\d)"
+# A clock that was never set starts in 1904, 1970 or 1980.
+TIME = re.compile(
+    r"(?<!\d)(199\d|20\d\d)[-:_]?(\d\d)[-:_]?(\d\d)[T _-]?(\d\d)[-:_]?(\d\d)[-:_]?(\d\d)(?!\d)"
     r"(\.\d+)? ?(Z|[-+]\d\d:?\d\d)?"
 )
 _EXIF_BLOCK = 0x8769
 # The tags of a time, its fraction of a second and its zone: when taken, digitized and last changed.
 _EXIF_TIMES = ((0x9003, 0x9291, 0x9011), (0x9004, 0x9292, 0x9012), (0x0132, 0x9290, 0x9010))
-# A clock that was never set starts in 1904, 1970 or 1980.
-_YEARS = range(1990, 2100)
 
 
 def filmed_at(path: Path) -> datetime | None:
@@ -58,7 +57,7 @@ def timecode_s(tags: Mapping[str, str], rate: Fraction) -> float | None:
 
 
 def _parsed(text: str) -> datetime | None:
-    if not (match := _TIME.search(text)) or int(match[1]) not in _YEARS:
+    if not (match := TIME.search(text)):
         return None
     with suppress(ValueError):
         zone = datetime.strptime(match[8], "%z").tzinfo if match[8] else None

@@ -148,7 +148,7 @@ class Video:
             if not 0 <= self.track < len(tracks):
                 raise InputError(f"{self.path} has too few video tracks: {len(tracks)}. Choose one of those.")
             if previews and not self.track:
-                sizes = ", ".join(f"{preview.width}×{preview.height}" for preview in previews)
+                sizes = ", ".join(f"{own.codec_context.width}×{own.codec_context.height}" for own in previews)
                 self.notes.append(f"{self.path} also holds a small preview ({sizes}), which is left out.")
             return tracks[self.track].index
 
