@@ -7,6 +7,7 @@ import argparse
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -46,9 +47,9 @@ def listening(source: Callable[[Random, int], Array], is_shared: bool = True) ->
     return scene
 
 
-def clap(rng: Random, count: int) -> Array:
-    after = np.arange(count) - rng.uniform(0.4, 0.6) * count
-    return np.asarray(noise(rng, count, 2000) * np.exp(-np.abs(after) / 300) * (after > 0))
+def claps(rng: Random, count: int, times: int = 4) -> Array:
+    afters = np.arange(count) - rng.uniform(0.3, 0.85, (times, 1)) * count
+    return np.asarray(noise(rng, count, 2000) * (np.exp(-np.abs(afters) / 300) * (afters > 0)).sum(axis=0))
 
 
 def beep(rng: Random, count: int) -> Array:
@@ -93,10 +94,11 @@ def from_folder(folder: Path) -> Scene:
 
 SCENES: dict[str, Callable[[Random], Scene]] = {
     "chatter": listening(chatter),
-    "one clap": listening(clap),
+    "four claps": listening(claps),
+    "one clap": listening(partial(claps, times=1)),
     "a steady beat": listening(beat),
     "unrelated chatter": listening(chatter, False),
-    "unrelated claps": listening(clap, False),
+    "unrelated claps": listening(claps, False),
     "own beeps": listening(beep, False),
     "shake": shaking,
     "traffic": traffic,

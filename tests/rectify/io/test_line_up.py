@@ -65,6 +65,12 @@ def test_sound_lines_up_unlike_microphones(lined_up, rng):
     assert list(map(float, typed.split(","))) == pytest.approx(offsets_s, abs=6e-4)
 
 
+def test_a_few_clicks_line_up_by_their_times(lined_up, rng):
+    clicks = np.isin(np.arange(3 * RATE_HZ), [15000, 19000, 30000, 37000]) * 0.9
+    first, second = (own + rng.normal(0, 0.002, len(own)) for own in (clicks, clicks[8000:]))
+    assert lined_up(blind(first), blind(second, "aac")).offsets_s == pytest.approx([0, 0.5], abs=0.01)
+
+
 def test_sound_that_is_in_step_overrules_clocks_and_lengths(lined_up, rng):
     sound = heard(rng, chatter(rng, 4 * RATE_HZ), 10)
     cameras = blind(sound), blind(sound[160 : 2 * RATE_HZ + 160])

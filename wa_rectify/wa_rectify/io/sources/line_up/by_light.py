@@ -5,17 +5,15 @@ On a drive, the front camera enters a shadow before the rear one. So a moving ri
 
 import cv2
 import numpy as np
-from scipy.ndimage import convolve1d
 
 from wa_rectify.arrays import Array
-from wa_rectify.io.sources.line_up.correlation import Lag, canonical_lag, clear_lag, correlate, normal_scores
+from wa_rectify.io.sources.line_up.correlation import MIN_EVENTS, Lag, canonical_lag, event_lag, normal_scores
 from wa_rectify.io.sources.line_up.thumbnails import Thumbnails
 
 _CELLS = 4, 4
 _DARK = 10
 # As shares of the brightness, from one picture to the next.
 _MIN_FLICKER, _MIN_STEP = 0.002, 0.05
-_MIN_STEPS, _MIN_MATCHED, _MIN_RATIO = 3, 0.75, 1.6
 
 
 def light_changes(thumbnails: Thumbnails) -> Array | None:
@@ -32,15 +30,9 @@ def light_changes(thumbnails: Thumbnails) -> Array | None:
 def light_lag(first: Array, second: Array, rate_hz: float) -> Lag | None:
     if _flickers(first) and _flickers(second):
         return canonical_lag(normal_scores(first[:, None]), normal_scores(second[:, None]), rate_hz)
-    own, other = _steps(first), _steps(second)
-    # A step may fall on either side of a frame.
-    matches = convolve1d(correlate(own, other).round(), [0.9, 1, 0.9], mode="constant")
-    steps = np.maximum(correlate(own**2, np.ones(len(other))), correlate(np.ones(len(own)), other**2))
-    lag = clear_lag(matches, len(other), rate_hz, 0.8, _MIN_RATIO, 2)
-    if lag is None or lag.strength < _MIN_MATCHED * steps[matches.argmax()]:
-        return None
-    # Each camera could switch to night mode once, or lose one frame, at its own time.
-    return lag if lag.strength > _MIN_STEPS - 0.5 else lag._replace(doubt_s=1.5 / rate_hz)
+    lag = event_lag(_steps(first), _steps(second), rate_hz, 1)
+    # Each camera could switch to night mode at its own time.
+    return lag._replace(doubt_s=1.5 / rate_hz) if lag and lag.strength < MIN_EVENTS else lag
 
 
 def _flickers(changes: Array) -> bool:

@@ -10,6 +10,8 @@ from wa_rectify.arrays import Array
 MIN_TICKS = 16
 # Unrelated signals of three components pass this score about once in ten million lags.
 _MIN_CHI_SQUARE = 50.0
+# Two events may be a camera's own, such as a lost frame. Three evenly spaced ones have a rival of two.
+MIN_EVENTS, _MIN_MATCHED, _EVENT_RATIO = 3, 0.7, 1.7
 
 
 class Lag(NamedTuple):
@@ -49,6 +51,17 @@ def clear_lag(
     fraction = (after - before) / (2 * (2 * peak - before - after) + 1e-9)
     # Noise must not turn a whole number of frames into a fraction.
     return Lag((best + 1 - second_count + fraction * (abs(fraction) > 0.2)) / rate_hz, peak)
+
+
+def event_lag(first: Array, second: Array, rate_hz: float, slack: int) -> Lag | None:
+    """Events are 1 or -1 among zeros. Most must match, to `slack` steps. The strength is how many do."""
+    weights = 1 - 0.05 * np.linspace(-1, 1, 2 * slack + 1) ** 2
+    matches = ndimage.convolve1d(correlate(first, second).round(), weights, mode="constant")
+    own, other = correlate(first**2, np.ones(len(second))), correlate(np.ones(len(first)), second**2)
+    lag = clear_lag(matches, len(second), rate_hz, 0.9, _EVENT_RATIO, 2 * slack)
+    if lag is None or lag.strength < _MIN_MATCHED * np.maximum(own, other)[matches.argmax()]:
+        return None
+    return lag._replace(strength=round(lag.strength))
 
 
 def normal_scores(signal: Array) -> Array:

@@ -14,7 +14,7 @@ from wa_rectify.io.sources.line_up.by_clocks import differing_clocks, offsets_by
 from wa_rectify.io.sources.line_up.by_light import light_changes, light_lag
 from wa_rectify.io.sources.line_up.by_overlap import activity, overlap_lag
 from wa_rectify.io.sources.line_up.by_shake import is_shaking, shake, turn_lag, turns
-from wa_rectify.io.sources.line_up.by_sound import sound_excerpt, sound_lag
+from wa_rectify.io.sources.line_up.by_sound import excerpt_rate_hz, sound_excerpt, sound_lag
 from wa_rectify.io.sources.line_up.correlation import MIN_TICKS, Lag, canonical_lag
 from wa_rectify.io.sources.line_up.groups import Groups, Link
 from wa_rectify.io.sources.line_up.remarks import remarks
@@ -77,8 +77,11 @@ class _Search:
         for starts_s, length_s in first_look + windows:
             if self.groups.is_whole:
                 return
-            excerpts = list(self._pool.map(partial(sound_excerpt, length_s=length_s), self._videos, starts_s))
-            self._join("sound", excerpts, sound_lag, starts_s, dead_s, may_shift=length_s == _SOUND_S)
+            rate_hz = excerpt_rate_hz(min(length_s, self._durations_s.max()))
+            excerpt = partial(sound_excerpt, length_s=length_s, rate_hz=rate_hz)
+            excerpts = list(self._pool.map(excerpt, self._videos, starts_s))
+            lag_of = partial(sound_lag, rate_hz=rate_hz)
+            self._join("sound", excerpts, lag_of, starts_s, dead_s, may_shift=length_s == _SOUND_S)
 
     def by_motion(self) -> None:
         rate_hz = min(1 / self.period_s, _MAX_RATE_HZ)
