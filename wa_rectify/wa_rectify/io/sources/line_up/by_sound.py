@@ -20,8 +20,10 @@ _SHORT_S, _SHORT_RATE_HZ, _LONG_RATE_HZ = 60.0, 12000, 4000
 _BAND_HZ = 10
 _MIN_S = 0.5
 _LEVEL_S, _LOUD = 0.01, 10
-# Unrelated sound scores up to about 7, as do two cameras' own beeps. A beat has rival peaks.
+# Unrelated sound scores up to about 5.5. A beat has rival peaks.
 _MIN_SCORE, _MIN_RATIO = 9.0, 1.5
+# Two cameras' own beeps can score 10. So a weak match must still show without its best moment.
+_SURE_SCORE, _MIN_REST_SCORE, _MOMENT_S = 14.0, 5.0, 0.6
 # Early echoes, and sounds from other directions, make peaks this near to the true one.
 _ECHO_S = 0.04
 _ONSET_RATE_HZ, _ONSET_SLACK, _QUIET_STEPS = 200, 3, 20
@@ -77,4 +79,13 @@ def _waveform_lag(first: Array, second: Array, rate_hz: int) -> Lag | None:
     # Each sum of products is divided by its own standard deviation. Then two unrelated clicks score about 1.
     variances = correlate(np.square(first), np.square(second))
     scores = np.abs(correlate(first, second)) / np.sqrt(np.maximum(variances, 1e-4 * variances.max()))
-    return clear_lag(scores, len(second), rate_hz, _MIN_SCORE, _MIN_RATIO, round(_ECHO_S * rate_hz))
+    lag = clear_lag(scores, len(second), rate_hz, _MIN_SCORE, _MIN_RATIO, round(_ECHO_S * rate_hz))
+    if lag is None or lag.strength > _SURE_SCORE:
+        return lag
+    shift = int(scores.argmax()) + 1 - len(second)
+    own, other = first[max(shift, 0) :], second[max(-shift, 0) :]
+    products = own[: len(other)] * other[: len(own)]
+    span = round(_MOMENT_S * rate_hz)
+    best = int(np.abs(uniform_filter1d(products, span, mode="constant")).argmax())
+    products[max(best - span // 2, 0) : best + span // 2] = 0
+    return lag if abs(products.sum()) > _MIN_REST_SCORE * np.linalg.norm(products) else None
