@@ -4,7 +4,7 @@ import pytest
 from rectify.io.test_video_files import QUARTERS, number, numbered
 from support.live import camera_info, compressed, raw, write_bag
 from wa_rectify import InputError
-from wa_rectify.io.files.bag import cameras_in
+from wa_rectify.io.bags.topic import cameras_in
 from wa_rectify.io.sources.recordings import Recordings
 
 FRAMES = numbered(200)[1:]

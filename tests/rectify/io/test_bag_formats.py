@@ -14,8 +14,8 @@ from rosbags.typesys import Stores, get_typestore
 
 from support.live import TYPES, raw
 from wa_rectify import InputError
-from wa_rectify.io.files.bag import BagTopic, bag_and_topic, cameras_in, messages_of_type
-from wa_rectify.io.files.bag_storage import zstd
+from wa_rectify.io.bags.storage import zstd
+from wa_rectify.io.bags.topic import BagTopic, bag_and_topic, cameras_in, messages_of_type
 from wa_rectify.io.frames.yuv import as_bgr
 
 TOPIC, START_NS = "/left/image_raw", 10**18

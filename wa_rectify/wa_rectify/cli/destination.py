@@ -77,6 +77,8 @@ def checked_destination(
                 f"{path} is one image, and {live_options[0]} goes on and on. Give only one of them."
             )
         return Destination(path, options, is_live=False)
+    if recordings:
+        recordings.require_rate()
     if recordings and not recordings.videos:
         raise InputError(
             f"{recordings.files[0]} is a single image, which does not make a video. "

@@ -65,6 +65,7 @@ def rectify(
     from wa_rectify.intrinsics.estimate import estimate_intrinsics
     from wa_rectify.io.camera_address import CameraAddress
     from wa_rectify.io.files.access import file_and_name
+    from wa_rectify.io.sinks.microphone import Cameras
     from wa_rectify.io.sinks.outputs import LiveOutputs
     from wa_rectify.live.lens_estimator import LensEstimator
     from wa_rectify.live.pipeline import RectifyPipeline
@@ -110,6 +111,7 @@ def rectify(
                 path,
                 video,
                 "Correcting",
+                draw.canvas if isinstance(draw, VirtualCamera) else None,
             )
         else:
             runtime, (camera,) = inputs.runtime, inputs.running()
@@ -119,8 +121,14 @@ def rectify(
             )
             pipeline.use_lens(lens, "the given lens" if given else "the estimated lens")
             picture = pipeline.virtual if is_virtual else pipeline.corrected
-            LiveOutputs(runtime, picture, destination.options)
-            run_until_stopped(inputs, picture, destination)
+            LiveOutputs(runtime, picture, destination.options, cameras=Cameras([camera]))
+            run_until_stopped(
+                inputs,
+                picture,
+                destination,
+                cameras=Cameras([camera]),
+                canvas=lambda: pipeline.virtual_camera.canvas if pipeline.virtual_camera else None,
+            )
 
 
 def main() -> None:

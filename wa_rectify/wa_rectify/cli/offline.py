@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from wa_rectify.cli.destination import sound_camera
 from wa_rectify.cli.terminal import counted, say, working
-from wa_rectify.io.files.bag import BagTopic
+from wa_rectify.io.bags.topic import BagTopic
 from wa_rectify.io.files.image_file import IMAGE_SUFFIXES, write_image
 from wa_rectify.io.files.tags import Tags
 from wa_rectify.io.files.video_writer import write_planes

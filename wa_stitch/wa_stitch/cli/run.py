@@ -15,6 +15,7 @@ from wa_rectify.cli.inputs import Inputs, opened
 from wa_rectify.cli.live import run_until_stopped
 from wa_rectify.cli.options import refuse_typed
 from wa_rectify.cli.terminal import say
+from wa_rectify.io.sinks.microphone import Cameras
 from wa_rectify.io.sinks.outputs import LiveOutputs
 from wa_rectify.io.sources.samples import Sampler
 from wa_rectify.options.inputs import InputOptions
@@ -69,6 +70,7 @@ class Run:
             destination = checked_destination(
                 output, self.video, inputs.recordings, [self.rig, *self.hints.files], self.console.console
             )
+            self.video.sound_cameras(inputs.sampler.names)  # Refuses a wrong name before the slow work.
             for name, target in (("stream", destination.options.stream), ("record", self.video.record)):
                 refuse_typed(self.outputs, [] if target else [f"{name}_view"], f"needs --{name}.")
             if self.console.console:
@@ -109,7 +111,8 @@ class Run:
             )
             pipeline = Pipeline(runtime, sources, rigs, options, self.rendering)
             main, streamed, recorded = map(pipeline.view, self._shown)
-            outputs = LiveOutputs(runtime, streamed, destination.options, recorded)
+            cameras = Cameras(sources, options.offsets_s(len(sources)))
+            outputs = LiveOutputs(runtime, streamed, destination.options, recorded, cameras)
             if self.console.console:
                 from wa_stitch.console.controls import LocalControls
                 from wa_stitch.console.server import serve_console
@@ -117,7 +120,14 @@ class Run:
 
                 controls = LocalControls(rigs, outputs, runtime.health)
                 serve_console(runtime, ConsoleState(sources, pipeline.view, store, controls), self.console)
-            run_until_stopped(inputs, main, destination, attended=self.console.console)
+            run_until_stopped(
+                inputs,
+                main,
+                destination,
+                self.console.console,
+                cameras,
+                lambda: rigs.rig.canvas_of(main.name) if rigs.rig else None,
+            )
 
     def _saved_rig(self) -> Rig | None:
         """With the console it only names the cameras, so an earlier rig can stand in for a damaged one."""

@@ -88,6 +88,7 @@ def stitch_offline(sampler: Sampler, rig: Rig, path: Path, video: RunOptions, **
         path,
         video,
         "Stitching",
+        rig.canvas,
     )
 
 

@@ -73,12 +73,12 @@ def _stamped_blocks(path: Path, seek_s: float | None) -> Iterator[tuple[float, A
                 container.seek(int(seek_s * av.time_base))
         next_s = shift_s = 0.0
         is_first = True
-        for frame in _resampled(_decoded(container, stream)):
+        for frame in Resampler()(chain(_decoded(container, stream), [None])):
             stamp_s = next_s if frame.time is None else frame.time + shift_s
             if stamp_s < next_s - 1 and not is_first:  # The clock starts again where recordings were joined.
                 shift_s, stamp_s = shift_s + next_s - stamp_s, next_s
             next_s, is_first = stamp_s + frame.samples / SOUND_RATE_HZ, False
-            yield stamp_s, np.broadcast_to(np.nan_to_num(frame.to_ndarray()).clip(-1, 1), (2, frame.samples))
+            yield stamp_s, stereo_block(frame)
 
 
 def _decoded(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
@@ -91,14 +91,23 @@ def _decoded(container: InputContainer, stream: av.AudioStream) -> Iterator[av.A
             yield from stream.decode(packet)
 
 
-def _resampled(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    """Mono stays mono, since FFmpeg would make it quieter."""
-    resampler, kind = av.AudioResampler(), None
-    for frame in frames:
-        with suppress(av.FFmpegError):
-            if kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
-                layout = "mono" if frame.layout.nb_channels == 1 else "stereo"
-                resampler = av.AudioResampler("fltp", layout, SOUND_RATE_HZ)
-            yield from resampler.resample(frame)
-    with suppress(av.FFmpegError):
-        yield from resampler.resample(None)
+class Resampler:
+    """To our rate, from any changing format. Mono stays mono, since FFmpeg would make it quieter."""
+
+    def __init__(self) -> None:
+        self._resampler, self._kind = av.AudioResampler(), ("", "", 0)
+
+    def __call__(self, frames: Iterable[av.AudioFrame | None]) -> Iterator[av.AudioFrame]:
+        """None flushes it."""
+        for frame in frames:
+            with suppress(av.FFmpegError, ValueError):
+                if frame is not None and self._kind != (
+                    kind := (frame.format.name, frame.layout.name, frame.sample_rate)
+                ):
+                    layout = "mono" if frame.layout.nb_channels == 1 else "stereo"
+                    self._resampler, self._kind = av.AudioResampler("fltp", layout, SOUND_RATE_HZ), kind
+                yield from self._resampler.resample(frame)
+
+
+def stereo_block(frame: av.AudioFrame) -> Array:
+    return np.broadcast_to(np.nan_to_num(frame.to_ndarray()).clip(-1, 1), (2, frame.samples))

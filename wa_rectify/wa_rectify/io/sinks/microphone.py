@@ -2,8 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ import av
 import numpy as np
 
 from wa_rectify.arrays import Array
-from wa_rectify.io.files.sound import SOUND_RATE_HZ
+from wa_rectify.io.files.sound import Resampler, stereo_block
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.io.sources.source import Condition, Source
 from wa_rectify.options.video import SoundOptions
@@ -60,7 +59,7 @@ class Microphone:
         self._frames: deque[tuple[float, Sequence[av.AudioFrame]]] = deque(maxlen=_MAX_CAPTURES)
         self._camera: int | None = None
         self._heard_s = self._asked_s = 0.0
-        self._resampler, self._kind = av.AudioResampler(), ("", "", 0)
+        self._resample = Resampler()
         if self._named and not self._names:
             health.warn("sound", "There is no sound, since topics carry none. Start with composed:=true.")
         offsets_s = cameras.offsets_s or [0.0] * len(self._names)
@@ -74,7 +73,7 @@ class Microphone:
         heard = []
         while self._frames:
             end_s, frames = self._frames.popleft()
-            if blocks := list(self._resampled(frames)):
+            if blocks := list(map(stereo_block, self._resample(frames))):
                 heard.append(Heard(end_s, np.hstack(blocks)))
         self._report(bool(heard))
         return heard
@@ -95,13 +94,3 @@ class Microphone:
         elif self.has_sound and self._is_silent(time.monotonic()):
             name = self._named if self._camera is None else self._names[self._camera]
             self._health.warn("sound", f"No sound comes from {name}. Check that it is set to send any.")
-
-    def _resampled(self, frames: Sequence[av.AudioFrame]) -> Iterator[Array]:
-        """Mono is copied to both sides, since FFmpeg would make it quieter."""
-        for frame in frames:
-            with suppress(av.FFmpegError, ValueError):
-                if self._kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
-                    layout = "mono" if frame.layout.nb_channels == 1 else "stereo"
-                    self._resampler, self._kind = av.AudioResampler("fltp", layout, SOUND_RATE_HZ), kind
-                for block in self._resampler.resample(frame):
-                    yield np.broadcast_to(np.nan_to_num(block.to_ndarray()).clip(-1, 1), (2, block.samples))

@@ -88,11 +88,11 @@ def _paced(recordings: Recordings) -> Iterator[list[Capture]]:
 
 
 def _in_slices(sound: Iterator[av.AudioFrame], period_s: float) -> Iterator[Sequence[av.AudioFrame]]:
-    """For each picture, the sound that begins before the next one."""
-    pictures = 1
+    """For each picture, the sound since the one before."""
+    pictures = 0
     heard: list[av.AudioFrame] = []
     for frame in sound:
-        while (frame.time or 0) >= pictures * period_s:
+        while (frame.time or 0) + frame.samples / frame.sample_rate > pictures * period_s:
             yield heard
             pictures, heard = pictures + 1, []
         heard.append(frame)

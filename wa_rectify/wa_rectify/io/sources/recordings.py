@@ -14,8 +14,8 @@ import numpy as np
 
 from wa_rectify.arrays import Image
 from wa_rectify.errors import InputError
+from wa_rectify.io.bags.topic import BagTopic
 from wa_rectify.io.camera_address import CameraAddress
-from wa_rectify.io.files.bag import BagTopic
 from wa_rectify.io.files.filming_time import filmed_at
 from wa_rectify.io.files.image_file import Still
 from wa_rectify.io.files.video import Video
@@ -156,7 +156,7 @@ class Recordings:
 
     def sound(self, camera: int) -> Iterator[av.AudioFrame]:
         video = self.files[camera]
-        return video.sound(self.leads_s[camera]) if isinstance(video, Video) else iter(())
+        return video.sound(self.leads_s[camera]) if isinstance(video, Video) and video.has_sound else iter(())
 
     def _cut(self, frames: Sequence[Frame]) -> list[Frame]:
         return [address.cutout(frame) for address, frame in zip(self.addresses, frames, strict=True)]

@@ -6,8 +6,8 @@ from dataclasses import replace
 from wa_rectify.arrays import Image
 from wa_rectify.errors import InputError
 from wa_rectify.intrinsics.working_images import MIN_SIDE, WorkingImages, with_shared_stretch
+from wa_rectify.io.bags.topic import cameras_in
 from wa_rectify.io.camera_address import CameraAddress
-from wa_rectify.io.files.bag import cameras_in
 from wa_rectify.io.files.video import Video
 from wa_rectify.io.frames.cutout import Cell, Cutout
 from wa_rectify.io.frames.yuv import as_bgr

@@ -11,8 +11,8 @@ import numpy as np
 
 from wa_rectify.arrays import Array
 from wa_rectify.errors import InputError
+from wa_rectify.io.bags.topic import bag_and_topic, messages_of_type
 from wa_rectify.io.files.access import FilePath, read_text
-from wa_rectify.io.files.bag import bag_and_topic, messages_of_type
 from wa_rectify.io.frames.messages import stamp_ns
 from wa_stitch.calibration.adjustment.motion import Motion
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from wa_rectify.arrays import Array
 from wa_rectify.errors import InputError
-from wa_rectify.io.files.bag_records import Chunk, Declaration, McapRecords, Message, Ros1Records
-from wa_rectify.io.files.bag_storage import (
+from wa_rectify.io.bags.records import Chunk, Declaration, McapRecords, Message, Ros1Records
+from wa_rectify.io.bags.storage import (
     CUT_OFF,
     DAMAGED,
     DECOMPRESSION_ERRORS,

@@ -11,8 +11,8 @@ import numpy as np
 
 from wa_rectify.arrays import Array
 from wa_rectify.errors import InputError
-from wa_rectify.io.files.bag_paths import bag_and_topic as bag_and_topic
-from wa_rectify.io.files.bag_reader import Bag, Messages
+from wa_rectify.io.bags.paths import bag_and_topic as bag_and_topic
+from wa_rectify.io.bags.reader import Bag, Messages
 from wa_rectify.io.frames.messages import OUR_PICTURES, decompressed, info_topic, stamp_ns, to_frame, to_lens
 from wa_rectify.io.frames.yuv import Frame
 

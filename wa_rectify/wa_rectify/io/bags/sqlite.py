@@ -15,7 +15,7 @@ import numpy as np
 
 from wa_rectify.arrays import Array
 from wa_rectify.errors import InputError
-from wa_rectify.io.files.bag_storage import CUT_OFF, DAMAGED, Channel, ReadMessages, Storage
+from wa_rectify.io.bags.storage import CUT_OFF, DAMAGED, Channel, ReadMessages, Storage
 
 _MAX_SKIP_ROWS = 1 << 24
 

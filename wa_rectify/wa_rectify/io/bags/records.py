@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple, TypeAlias
 
 from wa_rectify.errors import InputError
-from wa_rectify.io.files.bag_storage import Channel
+from wa_rectify.io.bags.storage import Channel
 
 _MAX_HEADER_BYTES = 1 << 24
 

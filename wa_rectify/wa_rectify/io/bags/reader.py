@@ -15,9 +15,9 @@ from typing import Any, TypeAlias, TypeVar
 from rosbags.typesys import Stores, get_typestore
 
 from wa_rectify.errors import InputError, WaError
-from wa_rectify.io.files.bag_opening import open_storage
-from wa_rectify.io.files.bag_paths import files_of
-from wa_rectify.io.files.bag_storage import (
+from wa_rectify.io.bags.opening import open_storage
+from wa_rectify.io.bags.paths import files_of
+from wa_rectify.io.bags.storage import (
     DAMAGED,
     Channel,
     ReadMessages,

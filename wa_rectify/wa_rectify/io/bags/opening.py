@@ -11,11 +11,11 @@ from tempfile import NamedTemporaryFile
 from rosbags import rosbag1, rosbag2
 
 from wa_rectify.errors import InputError
-from wa_rectify.io.files.bag_chunked import IndexedFile, ScannedFile
-from wa_rectify.io.files.bag_paths import ARCHIVES, format_of
-from wa_rectify.io.files.bag_records import McapRecords, Ros1Records
-from wa_rectify.io.files.bag_sqlite import SqliteFile
-from wa_rectify.io.files.bag_storage import (
+from wa_rectify.io.bags.chunked import IndexedFile, ScannedFile
+from wa_rectify.io.bags.paths import ARCHIVES, format_of
+from wa_rectify.io.bags.records import McapRecords, Ros1Records
+from wa_rectify.io.bags.sqlite import SqliteFile
+from wa_rectify.io.bags.storage import (
     CUT_OFF,
     DAMAGED,
     DECOMPRESSION_ERRORS,
