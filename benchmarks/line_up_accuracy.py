@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -71,13 +72,17 @@ def shaking(rng: Random) -> Scene:
     """The outer two cameras, which do not overlap, turn by a tenth of a degree."""
     rig = DemoRig(SIZE, seed=int(rng.integers(1000)), count=3)
     turns = Rotation.from_rotvec(np.radians(rng.normal(0, 0.1, (FILM_S * FILM_HZ, 3)))).as_matrix()
-    films = []
+    grid = grid_points(np.linspace(0, SIZE[0] - 1, 16), np.linspace(0, SIZE[1] - 1, 12))
+    pixels = grid_points(np.arange(SIZE[0]), np.arange(SIZE[1])).reshape(*SIZE[::-1], 2).astype(np.float32)
+    films: list[list[Image]] = []
     for index in (0, 2):
-        camera, rays = rig.cameras[index], rig.world_rays(index, grid_points(*map(np.arange, SIZE)))
-        maps = (camera.lens.pixels(rays @ turn @ camera.world_from_camera) for turn in turns)
-        sources = (np.nan_to_num(own).reshape(*SIZE[::-1], 2).astype(np.float32) for own in maps)
-        pictures = ((rig.frame(index, tick / FILM_HZ), source) for tick, source in enumerate(sources))
-        films.append([cv2.remap(*own, None, cv2.INTER_LINEAR) for own in pictures])
+        camera, rays = rig.cameras[index], rig.world_rays(index, grid)
+        still = camera.lens.pixels(rays @ camera.world_from_camera)
+        films.append([])
+        for tick, turn in enumerate(turns):
+            flow = np.nan_to_num(camera.lens.pixels(rays @ turn @ camera.world_from_camera) - still)
+            source = pixels + cv2.resize(flow.reshape(12, 16, 2).astype(np.float32), SIZE)
+            films[-1].append(cv2.remap(rig.frame(index, tick / FILM_HZ), source, None, cv2.INTER_LINEAR))
     return Scene(films, FILM_HZ)
 
 
@@ -128,17 +133,22 @@ def trial(scene: Scene, rng: Random, is_shifted: bool) -> tuple[str, float, floa
             videos.append(Video(path))
         began_s = time.process_time()
         found_s = np.array(line_up(videos).offsets_s)
-    errors_s = np.abs(found_s - (starts - starts[0]) / scene.rate_hz)
+    errors_s = found_s - (starts - starts[0]) / scene.rate_hz
     # Lags of under 1.5 frames are left to calibration, and may add up along a row of cameras.
-    is_right = errors_s < (0.02 if scene.sounds else 2.5 / scene.rate_hz)
+    is_right = np.abs(np.subtract.outer(errors_s, errors_s)) < (0.02 if scene.sounds else 2.5 / scene.rate_hz)
     if not found_s.any():
         outcome = "missed" if is_shifted else "left alone"
     elif not is_shifted:
         outcome = "false alarm"
+    elif is_right.all():
+        outcome = "found"
     else:
         # A camera that could not be related to the others keeps the start of one of them.
-        outcome = "found" if is_right.all() else "partly found" if len(set(found_s)) < count else "wrong"
-    return outcome, float(errors_s.max()), time.process_time() - began_s
+        shifts = (
+            is_right[np.ix_(found_s == a, found_s == b)].any() for a, b in combinations(set(found_s), 2)
+        )
+        outcome = "partly found" if all(shifts) else "wrong"
+    return outcome, float(np.abs(errors_s).max()), time.process_time() - began_s
 
 
 def report(scenes: Iterator[Scene], rng: Random, trials: int) -> str:

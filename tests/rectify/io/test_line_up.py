@@ -125,9 +125,9 @@ def test_a_lamp_lines_up_fixed_cameras(lined_up, rng, switches, second_end, offs
 
 
 def test_a_thing_that_moves_in_the_overlap_lines_up_fixed_cameras(lined_up, rng):
-    film = passing(texture(rng, 220), rng.uniform((70, 20), (150, 100), (40, 2)))
+    film = passing(texture(rng, 220), rng.uniform((70, 20), (150, 100), (84, 2)))
     left, right = [own[:, :WIDTH].copy() for own in film], [own[:, -WIDTH:].copy() for own in film]
-    assert lined_up((left[9:], {}), (right[:31], {})).offsets_s == pytest.approx([0, -0.9], abs=0.03)
+    assert lined_up((left[12:], {}), (right[:72], {})).offsets_s == pytest.approx([0, -1.2], abs=0.03)
 
 
 @pytest.mark.parametrize("is_overlapping", [False, True])

@@ -20,11 +20,11 @@ _MIN_MATCHES = 15
 _MARGIN_PX = 12
 # Parallax shifts a near object, which could be taken for a lag. So search over image shifts too.
 _PARALLAX_PX = 32
-_MIN_LIVELY_TICKS = 8
-# A steady walker near the cameras makes a broad peak at a false lag. Limbs and traffic make a sharp one.
+# One walker near the cameras crosses their overlap in up to 25 frames, and gives a false lag of up to 0.6 s.
+# So a short lag, or one from little traffic, needs the support of the files' lengths.
+_MIN_LIVELY_TICKS, _SURE_LIVELY_TICKS, _SURE_LIVELY_S, _SURE_LAG_S = 30, 60, 4.0, 1.0
+# Steady motion makes a broad peak. Limbs, and things of different speeds, make a sharp one.
 _MIN_CORRELATION, _MIN_RATIO, _PEAK_S = 0.3, 2.0, 0.1
-# But a fast thing near the cameras could make a sharp peak at a false lag of up to this.
-_PARALLAX_S = 0.5
 
 
 class Activity(NamedTuple):
@@ -53,17 +53,20 @@ def activity(thumbnails: Thumbnails) -> Activity | None:
 
 
 def overlap_lag(first: Activity, second: Activity, rate_hz: float) -> Lag | None:
-    if (scores := _scores(first, second)) is None:
-        return None
-    width = max(2, round(_PEAK_S * rate_hz))
-    lag = clear_lag(scores, len(second.changes), rate_hz, _MIN_CORRELATION, _MIN_RATIO, width)
-    return lag._replace(doubt_s=1.5 / rate_hz) if lag and abs(lag.seconds) < _PARALLAX_S else lag
-
-
-def _scores(first: Activity, second: Activity) -> Array | None:
-    """The correlation at each lag, as `correlate` orders them. None if nothing moves in a shared view."""
     if (shared := _shared_changes(first, second)) is None:
         return None
+    lively, width = min(map(_lively_ticks, shared)), max(2, round(_PEAK_S * rate_hz))
+    if lively < _MIN_LIVELY_TICKS:
+        return None
+    lag = clear_lag(_scores(shared), len(second.changes), rate_hz, _MIN_CORRELATION, _MIN_RATIO, width)
+    is_busy = lively >= max(_SURE_LIVELY_TICKS, _SURE_LIVELY_S * rate_hz)
+    if lag is None or (is_busy and abs(lag.seconds) >= _SURE_LAG_S):
+        return lag
+    return lag._replace(doubt_s=1.5 / rate_hz)
+
+
+def _scores(shared: list[Array]) -> Array:
+    """The correlation at each lag, as `correlate` orders them."""
     own, other = shared
     count, reach = len(own) + len(other) - 1, _PARALLAX_PX // 2
     shape = [fft.next_fast_len(side, True) for side in (count, own.shape[1] + reach, own.shape[2] + reach)]
@@ -91,7 +94,7 @@ def _shared_changes(first: Activity, second: Activity) -> list[Array] | None:
     low, high = (own.min(axis=0) - _MARGIN_PX).clip(0), np.minimum(own.max(axis=0) + _MARGIN_PX, size)
     width, height = ((high - low) / 2).astype(int).tolist()
     crop = np.array([[1, 0, -low[0]], [0, 1, -low[1]], [0, 0, 1]])
-    shared = [
+    return [
         np.array(
             [
                 cv2.pyrDown(cv2.warpPerspective(change, warp, (2 * width, 2 * height)))
@@ -100,7 +103,6 @@ def _shared_changes(first: Activity, second: Activity) -> list[Array] | None:
         )
         for camera, warp in ((first, crop), (second, crop @ first_from_second))
     ]
-    return shared if min(map(_lively_ticks, shared)) >= _MIN_LIVELY_TICKS else None
 
 
 def _lively_ticks(changes: Array) -> float:
