@@ -91,7 +91,7 @@ class _Search:
         sign_s = max(np.ptp(own_s) for own_s in [self._by_ends_s, *(own.offsets_s for own in self.clocks)])
         has_sign = sign_s > _MOTION_DEAD_FRAMES * self.period_s
         is_thorough = has_sign or pixels_a_second * shortest_s < _CHEAP_PIXELS
-        if shortest_s * rate_hz < MIN_TICKS or (shortest_s < _MIN_ROUTINE_S and not is_thorough):
+        if shortest_s * rate_hz <= MIN_TICKS + 2 or (shortest_s < _MIN_ROUTINE_S and not is_thorough):
             return
         wanted_s = min(_MIN_SEARCH_S + 4 * sign_s, _MAX_PIXELS / pixels_a_second) * has_sign
         affordable_s = max(wanted_s, _ROUTINE_PIXELS / pixels_a_second)
