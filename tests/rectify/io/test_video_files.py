@@ -109,7 +109,8 @@ def test_matrix_and_range_are_followed(tmp_path, pix_fmt, colorspace, color_rang
     ],
 )
 def test_other_kinds_of_video(tmp_path, name, codec, pix_fmt):
-    recordings = Recordings([record(tmp_path / name, [QUARTERS] * 50, 25, codec, pix_fmt)])
+    path = record(tmp_path / name, [QUARTERS] * 50, 25, codec, pix_fmt)
+    recordings = Recordings([path + "#rate=25" * name.endswith(".mjpeg")])
     frames = list(recordings.frames())
     assert (recordings.rate, recordings.duration_s, len(frames)) == (25, pytest.approx(2), 50)
     assert corners(recordings.samples().images[0][-1]) == pytest.approx(CORNERS, abs=5)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from copy import deepcopy
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -131,7 +132,10 @@ class _Search:
         if is_thorough:
             look("changes of light", light_changes, light_lag)
             look("motion", activity, overlap_lag)
+            # Among many pairs, one may match its lengths by chance. So turns must relate the whole rig.
+            before = deepcopy(self.groups)
             look("motion", turns, turn_lag)
+            self.groups = self.groups if self.groups.is_whole else before
 
     def _starts_s(self, length_s: float, from_s: float) -> list[Array]:
         """Where each video's window begins: together, and where clocks or lengths put them far apart."""
