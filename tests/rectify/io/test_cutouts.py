@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support.known import BARREL, WIDE, photograph
-from support.live import LiveCameras, compressed, error_of, write_bag
+from support.live import EPOCH_S, LiveCameras, compressed, error_of, write_bag
 from wa_rectify import InputError, Yuv
 from wa_rectify.io.camera_address import CameraAddress
 from wa_rectify.io.files.video import Video
@@ -132,6 +132,26 @@ def test_a_bag_starts_later_too(tmp_path):
     rows = [("/image", compressed, np.full((16, 16, 3), 20 * i, np.uint8), i / 10, i / 10) for i in range(8)]
     frames = Recordings([f"{write_bag(tmp_path / 'bag', rows)}:/image"], start_s=0.5).frames()
     assert [image.mean() for (image,) in frames] == pytest.approx([100, 120, 140], abs=1)
+
+
+def test_a_bag_with_a_late_camera_starts_at_its_first_frame(tmp_path):
+    pictures = [np.full((16, 16, 3), 20 * i, np.uint8) for i in range(8)]
+    rows = [
+        (topic, compressed, pictures[i], i, i)
+        for topic, first in (("/a", 0), ("/b", 3))
+        for i in range(first, 8)
+    ]
+    bag = write_bag(tmp_path / "bag", rows)
+    recordings = Recordings([f"{bag}:/a", f"{bag}:/b"], start_s=1)
+    assert [first.mean() for first, _ in recordings.frames()] == pytest.approx(range(20, 160, 20), abs=1)
+    assert recordings.filmed_at.timestamp() == pytest.approx(EPOCH_S + 1)
+
+
+def test_a_recording_plays_beside_a_live_camera(keep, counting):
+    cameras = keep(
+        LiveCameras("gst:videotestsrc is-live=true ! video/x-raw,width=80,height=60", str(counting))
+    )
+    assert [image.shape for image in cameras.first()] == [(60, 80, 3), (32, 64, 3)]
 
 
 def test_two_cameras_share_one_live_source(keep):

@@ -35,8 +35,8 @@ def test_camera_info_carries_a_lens():
 
     info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height = 100, 40, 320, 240
     assert to_lens(info) == Lens(320, 240, "equidistant", 300, 301, 220, 200)
-    info.distortion_model = "double_sphere"
-    with pytest.raises(InputError, match=r"left/camera_info.*double_sphere"):
+    info.distortion_model = "mirror_ball"
+    with pytest.raises(InputError, match=r"left/camera_info.*mirror_ball"):
         to_lens(info, "left/camera_info")
 
 

@@ -1,16 +1,21 @@
 """A 360° camera's stretched frame, a mirrored camera, and one in night mode."""
 
+from dataclasses import astuple
+
 import cv2
 import numpy as np
 import pytest
 
 from support.commands import succeed
 from support.known import all_pixels, frames_of, rig_of, street
-from wa_rectify import CalibrationError
+from wa_rectify import CalibrationError, InputError
 from wa_rectify.intrinsics.working_images import WorkingImages
+from wa_rectify.options.inputs import InputOptions
+from wa_rectify.options.video import DecoderOptions
 from wa_stitch import Rig, Stitcher, calibrate
 from wa_stitch.calibration.finishing.photometric import with_exposure
 from wa_stitch.calibration.matching.back_to_back import find_back_to_back
+from wa_stitch.cli.cameras import checked_cameras
 from wa_stitch.cli.main import app as wa_stitch
 
 
@@ -45,18 +50,23 @@ def test_one_stretched_frame_of_a_tilted_360_camera_becomes_a_level_sphere(tmp_p
     found = np.vstack([rig.rays(camera, own) for camera, own in enumerate(in_frames)])
     assert found @ found.T == pytest.approx(true @ true.T, abs=0.03)
     assert found[:, 1] == pytest.approx(true[:, 1], abs=0.03)
+    assert rig.error_px < 0.3
     assert rig.canvas.fov_deg == pytest.approx((360, 180), abs=1)
     assert Stitcher(rig)([np.full((720, 640, 3), 100, np.uint8)] * 2).min() > 50
 
 
 def test_rims_match_only_if_they_are_one_scene():
-    front, back = (WorkingImages.of(frame, "lens") for frame in circular_pair()[1])
+    demo, frames = circular_pair()
+    front, back = (WorkingImages.of(frame, "lens") for frame in frames)
+    assert astuple(front.circle) == pytest.approx(
+        (demo.cameras[0].lens.cx, demo.cameras[0].lens.cy, 354), abs=3
+    )
     assert find_back_to_back([front, back], [None, None]).fov_deg == pytest.approx(204 * 354 / 360, abs=6)
     assert find_back_to_back([front, front], [None, None]) is None
 
 
 def test_a_mirrored_camera_is_named(pictures):
-    with pytest.raises(CalibrationError, match=r"one gives a mirror image.*#mirror"):
+    with pytest.raises(CalibrationError, match=r"camera_0 or camera_1 gives a mirror image.*#mirror"):
         calibrate([pictures[0], cv2.flip(pictures[1], 1)], model="none")
 
 
@@ -68,3 +78,19 @@ def test_a_grey_camera_is_matched_in_brightness_only():
     first, second = (np.array(camera.gain) for camera in with_exposure(rig.cameras, [colour, grey]))
     assert [np.ptp(first), np.ptp(second)] == pytest.approx([0, 0], abs=1e-6)
     assert second / first == pytest.approx(0.78, abs=0.06)
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_recorders_empty_cell_is_left_out(tmp_path, pictures, is_saved):
+    cv2.imwrite(
+        str(path := tmp_path / "quad.png"),
+        np.vstack([np.hstack([pictures[0], 0 * pictures[0]]), np.hstack(pictures)]),
+    )
+    options, rig = (InputOptions(), rig_of((-60, 0, 60))) if is_saved else (InputOptions(split="2x2"), None)
+    cameras = checked_cameras([str(path)], options, DecoderOptions(), rig)
+    assert [camera.cutout.cell for camera in cameras] == [(0, (2, 2)), (2, (2, 2)), (3, (2, 2))]
+
+
+def test_a_url_typed_as_a_number_keeps_its_password():
+    with pytest.raises(InputError, match=r"'rtsp://127.0.0.1:554' is not a plain number"):
+        InputOptions(start_s="rtsp://admin:secret@127.0.0.1/a/long/path/that/would/be/cut")

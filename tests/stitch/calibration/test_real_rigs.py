@@ -85,24 +85,6 @@ def test_non_square_pixels():
     assert rig.error_px < 0.3
 
 
-def test_back_to_back_circular_fisheyes():
-    demo, frames = street(size=(720, 720), fov_deg=204, yaw_deg=180)
-    pairs = zip(frames, demo.cameras, strict=True)
-    frames = [
-        frame * (np.hypot(*(all_pixels(720, 720) - [c.lens.cx, c.lens.cy]).T) < 354).reshape(720, 720, 1)
-        for frame, c in pairs
-    ]
-    circle, lens = find_image_circle(frames[0][..., 1]), demo.cameras[0].lens
-    assert (circle.x, circle.y, circle.radius) == pytest.approx((lens.cx, lens.cy, 354), abs=3)
-    rig = calibrate(frames, projection="equirectangular")
-    assert score(rig, demo).fov_deg < 3 and score(rig, demo).seam_px < 0.2
-    assert rig.canvas.fov_deg == pytest.approx((360, 180), abs=1)
-    assert (
-        Stitcher(rig)([np.where(frame.any(axis=2, keepdims=True), 100, frame * 0) for frame in frames]).min()
-        > 50
-    )
-
-
 def test_a_night_scene_has_no_image_circle():
     grey = street()[1][0][..., 1]
     lamp = np.exp(-np.sum(((all_pixels(800, 600) - [430, 330]) / [330, 150]) ** 2, axis=1)).reshape(600, 800)

@@ -37,6 +37,9 @@ def run_until_stopped(
         nonlocal end_s
         end_s = time.monotonic() + options.seconds
 
+    if attended and options.seconds and not path:
+        # With no rig yet, or a dead camera, no picture would ever start it.
+        end_s = time.monotonic() + options.seconds
     picture.listen(start_clock, lambda: options.seconds > 0 and math.isinf(end_s))
     interrupts: list[bool] = []
     # Ctrl-C must finish the files. Its handler takes no lock, since the main thread may hold that one.

@@ -19,7 +19,7 @@ from pydantic.fields import FieldInfo
 
 from wa_rectify.arrays import MAX_SIDE
 from wa_rectify.errors import InputError
-from wa_rectify.io.address import is_url
+from wa_rectify.io.address import is_url, redact
 
 DECIMAL_COMMA = "a decimal comma makes two numbers of one, so write a point"
 NOT_AT_LAUNCH = "not a launch argument"
@@ -86,7 +86,7 @@ def _describe(fault: Mapping[str, Any]) -> str:
     message, given = fault["msg"].removeprefix("Value error, "), fault["input"]
     if fault["type"] in ("float_parsing", "int_parsing"):
         kind = "a number with a decimal point" if fault["type"] == "float_parsing" else "a whole number"
-        message = f"{given!r:.40} is not a plain number; write {kind}, and no comma or unit"
+        message = f"{redact(str(given))!r:.40} is not a plain number; write {kind}, and no comma or unit"
     elif fault["type"] == "too_long" and any(isinstance(item, int) for item in given):
         message += f" ({DECIMAL_COMMA})"
     elif given is None:

@@ -6,13 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from wa_rectify import InputError
+from wa_rectify.arrays import Image
 from wa_rectify.camera.calibration_file import CalibrationFile
 from wa_rectify.cli.inputs import opened
 from wa_rectify.cli.terminal import say, working
+from wa_rectify.intrinsics.working_images import is_blank
 from wa_rectify.io.address import expand_variables
 from wa_rectify.io.camera_address import CameraAddress
 from wa_rectify.io.files.chapters import grouped
 from wa_rectify.io.frames.cutout import Cutout
+from wa_rectify.io.frames.yuv import as_grey
 from wa_rectify.io.sources.recordings import Recordings
 from wa_rectify.io.sources.shared_input import cells_of, recognised_layout, streams_of
 from wa_rectify.options.inputs import InputOptions
@@ -29,15 +32,15 @@ def checked_cameras(
     given = list(map(CameraAddress.parse, grouped(list(map(expand_variables, inputs)))))
     with working("Reading"):
         cameras = streams_of(given[0]) if len(given) == 1 else given
-    layout = options.split or (_layout_of(cameras[0], options, decoding, rig) if len(cameras) == 1 else None)
-    if layout:
-        cameras = [cell for address in cameras for cell in cells_of(address, layout)]
-        # A recorder leaves its last cells empty.
-        cameras = cameras[: len(rig.cameras)] if rig and len(given) == 1 else cameras
+    if len(cameras) == 1:
+        cameras = _cells_in(cameras[0], options, decoding, rig)
+    elif options.split:
+        cameras = [cell for address in cameras for cell in cells_of(address, options.split)]
     if len(cameras) < 2:
+        chapters = ", with its chapters," * (len(given) < len(inputs))
         raise InputError(
-            f"A panorama needs two or more cameras, and {cameras[0]} shows one. If its picture holds "
-            "several, say how: --split 2x1 for side by side, 1x2 for stacked, or 2x2. To correct one "
+            f"A panorama needs two or more cameras, and {given[0]}{chapters} shows one. If its picture "
+            "holds several, say how: --split 2x1 for side by side, 1x2 for stacked, or 2x2. To correct one "
             "camera, use wa-rectify."
         )
     if len(cameras) > MAX_CAMERAS:
@@ -47,18 +50,29 @@ def checked_cameras(
     return cameras
 
 
-def _layout_of(
+def _cells_in(
     address: CameraAddress, options: InputOptions, decoding: DecoderOptions, rig: Rig | None
-) -> tuple[int, int] | None:
-    """A video may fade in from black, so its later pictures count too."""
+) -> list[CameraAddress]:
     sizes = [camera.lens.size for camera in rig.cameras] if rig else []
-    whole = [replace(address, cutout=Cutout())]
-    if not address.is_recording:
-        with opened(whole, decoding, TimingOptions(), options) as inputs:
-            return recognised_layout(inputs.sampler.first()[0], sizes)
-    recordings = Recordings(whole, start_s=options.start_s)
-    layout = recognised_layout(recordings.first()[0], sizes)
-    return layout or recognised_layout(np.max(recordings.samples().images[0], axis=0))
+    if not address.is_recording and (sizes or options.split):
+        # Nothing waits for a picture, so that a run can start while its camera is down.
+        return cells_of(address, options.split or len(sizes))[: len(sizes) or None]
+    image = _brightest(replace(address, cutout=Cutout()), options, decoding)
+    if not (layout := options.split or recognised_layout(image, sizes)):
+        return [address]
+    cells = cells_of(address, layout)
+    filled = [cell for cell in cells if not is_blank(as_grey(Cutout(cell.cutout.cell)(image)))]
+    # A recorder leaves cells empty. Of a rig's cameras, one may just be dark.
+    is_told = len(filled) == len(sizes) if sizes else len(filled) > 1
+    return filled if is_told else cells[: len(sizes) or None]
+
+
+def _brightest(address: CameraAddress, options: InputOptions, decoding: DecoderOptions) -> Image:
+    """Of a few moments, since a video may fade in from black."""
+    if address.is_recording:
+        return np.max(Recordings([address], start_s=options.start_s).samples().images[0], axis=0)
+    with opened([address], decoding, TimingOptions(), options) as inputs:
+        return inputs.sampler.first()[0]
 
 
 def camera_names(rig: Rig | None, path: object, names: list[str], are_own: bool) -> list[str]:

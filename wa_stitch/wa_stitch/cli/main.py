@@ -99,8 +99,10 @@ def calibrate(
         save,
         view_settings,
     )
+    from wa_stitch.rig.imported import refuse_to_replace
 
     path = checked_path(output, YAML_SUFFIXES, [*cameras, *hints.files])
+    refuse_to_replace(path)
     views = view_settings(view, named)
     calibrator = make_calibrator(hints, calibration, views)
     addresses = checked_cameras(cameras, chosen, decoding, calibrator.like)

@@ -1,12 +1,17 @@
 """What the user already knows of a rig."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from wa_rectify.io.files.access import file_and_name
 from wa_rectify.options.base import LocalPath, Settings
-from wa_stitch.rig.hints import Hints
+
+if TYPE_CHECKING:
+    from wa_stitch.rig.hints import Hints
 
 MAX_DRIVE_S = 600
 _EACH = "Give it once for each camera, in order"
@@ -20,6 +25,9 @@ class HintsFile(Settings):
     )
 
     def load_hints(self) -> Hints:
+        # It is slow to import, and help must come at once.
+        from wa_stitch.rig.hints import Hints
+
         return Hints.load(Path(self.hints).expanduser()) if self.hints else Hints()
 
 

@@ -34,6 +34,7 @@ __all__ = ["LENIENT_METADATA", "TimedFrame", "Video", "avoid_decoder_deadlock", 
 _DEFAULT_RATE = Fraction(25)
 # Decoding this much video costs about as much as seeking to a key frame.
 _MIN_SEEK_S = 4.0
+_MAX_SOUND_DRIFT_S = 0.1
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -80,8 +81,12 @@ class Video:
         self.rate, self.frame_count, self.duration_s, self._times_s = timing
         self.can_seek = len(self._times_s) > 0
         self.filmed_at, self.timecode_s = tagged_time(tags, path), timecode_s(tags, self.rate)
+        own_s = self.duration_s
         if rate_hz is not None:
             self._retime(rate_hz)
+        if has_sound_track and abs(self.duration_s - own_s) > _MAX_SOUND_DRIFT_S:
+            has_sound_track = False
+            self.notes.append(f"The sound of {path} is left out, since it does not fit that rate.")
         self.has_sound = has_sound_track and has_playable_sound(path)
         if has_sound_track and not self.has_sound:
             self.notes.append(f"The sound of {path} is empty or cannot be decoded, so it is left out.")

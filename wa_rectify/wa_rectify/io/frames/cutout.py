@@ -109,12 +109,16 @@ class Cutout:
         return cv2.rotate(plane, _ROTATIONS[self.turn_deg]) if self.turn_deg else plane
 
 
-def _grid(count: int, shape: float) -> tuple[int, int]:
-    """The one whose cells are shaped most like a sensor. The last cell of a square may be empty."""
-    grids = [(columns, count // columns) for columns in range(1, count + 1) if count % columns == 0]
+def grids_for(count: int) -> list[tuple[int, int]]:
+    """The columns and rows that hold this many cameras. One cell of a square may be empty."""
     side = math.isqrt(count + 1)
-    grids += [(side, side)] * (side * side == count + 1)
-    return min(grids, key=lambda grid: abs(math.log(shape * grid[1] / grid[0] / _USUAL_SHAPE)))
+    full = [(columns, count // columns) for columns in range(1, count + 1) if count % columns == 0]
+    return full + [(side, side)] * (side * side == count + 1)
+
+
+def _grid(count: int, shape: float) -> tuple[int, int]:
+    """The one whose cells are shaped most like a sensor."""
+    return min(grids_for(count), key=lambda grid: abs(math.log(shape * grid[1] / grid[0] / _USUAL_SHAPE)))
 
 
 def _inside(plane: Array, box: Box) -> Array:

@@ -36,7 +36,7 @@ def open_sources(
     Cameras at one location share one connection and one decoder.
     """
     recorded = {name: own for name, own in addresses.items() if own.is_recording}
-    sources = play(runtime, open_recordings(list(recorded.values())), list(recorded)) if recorded else []
+    sources = [*play(runtime, open_recordings(list(recorded.values())), list(recorded))] if recorded else []
     for location in dict.fromkeys(own.location for own in addresses.values() if not own.is_recording):
         cutouts = {name: own.cutout for name, own in addresses.items() if own.location == location}
         if not location.startswith(TOPIC_PREFIX):

@@ -37,7 +37,7 @@ class Recordings:
     """Each list has an entry for each camera. A file that holds several cameras is decoded once.
 
     Videos are taken to start together, and bags go by their stamps. `offsets_s` are added to both, or
-    are found if the videos are to be `lined_up`. Time 0 is `start_s` after the last one begins.
+    are found if the videos are to be `lined_up`. At time 0 all of them run, and `start_s` has passed.
     """
 
     def __init__(
@@ -72,18 +72,25 @@ class Recordings:
             )
         self.has_sound = [isinstance(file, Video) and file.has_sound for file in self.files]
         self.notes = list(dict.fromkeys(note for video in self.videos for note in video.notes))
+        self.notes += [
+            f"{file} has {file.track_count} video tracks, and the first is read. To choose, add #track=2."
+            for file, address in dict(zip(self.files, self.addresses, strict=True)).items()
+            if isinstance(file, Video) and file.track_count > 1 and address.track is None
+        ]
         self.offsets_s = list(offsets_s or (self._line_up() if lined_up else [0.0] * len(self.files)))
         origins_s = np.add(self.offsets_s, [bag.origin_s for bag in self._bags] or 0)
-        self.epoch_s = float(origins_s.max()) + start_s
+        # A bag is shown from its first frame on, and videos from when all of them run.
+        first_s = float(origins_s.min() if self._bags else origins_s.max())
+        self.epoch_s = max(first_s + start_s, float(origins_s.max()))
+        self._begin_s = first_s + start_s - self.epoch_s
         self.leads_s: list[float] = (self.epoch_s - origins_s).tolist()
         """How long each has run at time 0."""
         self._start_s, self._length_s = start_s, length_s or math.inf
-        if self.videos and self.duration_s + start_s <= 0:
+        end_s = self.duration_s + start_s - self._begin_s if self.videos else math.inf
+        if end_s <= 0 or (self.videos and self.duration_s <= 0 and not start_s):
             raise InputError("The recordings have no moment in common. Check them, and their time offsets.")
         if self.videos and self.duration_s < 0.5 / self.rate and start_s:
-            raise InputError(
-                f"The recording ends at {self.duration_s + start_s:.1f} s. Give an earlier start."
-            )
+            raise InputError(f"The recording ends at {end_s:.1f} s. Give an earlier start.")
 
     @property
     def paths(self) -> list[Path]:
@@ -108,9 +115,13 @@ class Recordings:
 
     @property
     def filmed_at(self) -> datetime | None:
-        """The time of day at time 0, by the first file that tells it."""
+        """The time of day of the first of `frames`, by the first file that tells it."""
         if self._bags:
-            return datetime.fromtimestamp(self.epoch_s, timezone.utc) if self.epoch_s > _YEAR_2000_S else None
+            return (
+                datetime.fromtimestamp(begin_s, timezone.utc)
+                if (begin_s := self.epoch_s + self._begin_s) > _YEAR_2000_S
+                else None
+            )
         for file, lead_s in zip(self.files, self.leads_s, strict=True):
             if isinstance(file, Still) and (taken := filmed_at(file.path)):
                 return taken
@@ -170,7 +181,7 @@ class Recordings:
                 )
             if start_s:
                 raise InputError(f"{still} is a single image, so it has no later start. Leave that out.")
-        if any(not isinstance(video, Video) or video.has_rate for video in self.videos):
+        if start_s or any(not isinstance(video, Video) or video.has_rate for video in self.videos):
             self.require_rate()
 
     def _line_up(self) -> list[float]:
@@ -195,4 +206,8 @@ class Recordings:
         for earlier_s, later_s in pairwise(own_s):
             ticks = max(1, int(min(later_s - earlier_s, _LONGEST_GAP_S) * rate + 0.3))
             moments += np.linspace(earlier_s, later_s, ticks, endpoint=False).tolist()
-        return [seconds for seconds in (*moments, own_s[-1]) if not self._start_s or seconds > -0.5 / rate]
+        return [
+            seconds
+            for seconds in (*moments, own_s[-1])
+            if not self._start_s or seconds > self._begin_s - 0.5 / rate
+        ]

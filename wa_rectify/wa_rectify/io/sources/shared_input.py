@@ -9,7 +9,7 @@ from wa_rectify.intrinsics.working_images import MIN_SIDE, WorkingImages, with_s
 from wa_rectify.io.bags.topic import cameras_in
 from wa_rectify.io.camera_address import CameraAddress
 from wa_rectify.io.files.video import Video
-from wa_rectify.io.frames.cutout import Cell, Cutout
+from wa_rectify.io.frames.cutout import Cell, Cutout, grids_for
 from wa_rectify.io.frames.yuv import as_bgr
 from wa_rectify.io.sources.recorded_files import open_file
 
@@ -51,10 +51,8 @@ def shared_among(
 def recognised_layout(image: Image, sizes: Sequence[tuple[int, int]] = ()) -> tuple[int, int] | None:
     """Columns and rows: those whose cells have the `sizes` of a rig's cameras, or else two image circles."""
     height, width = image.shape[:2]
-    if len(set(sizes)) == 1:
-        columns, rows = width // sizes[0][0], height // sizes[0][1]
-        is_full = columns * rows == len(sizes) or (columns == rows and columns * rows == len(sizes) + 1)
-        if is_full and (width // columns, height // rows) == sizes[0]:
+    for columns, rows in grids_for(len(sizes)) if sizes else ():
+        if set(sizes) == {(width // columns, height // rows)}:
             return columns, rows
     for layout in ((2, 1), (1, 2)) if min(width, height) >= 2 * MIN_SIDE else ():
         halves = [as_bgr(Cutout(Cell(number, layout))(image)) for number in (0, 1)]

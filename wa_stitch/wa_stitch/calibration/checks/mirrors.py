@@ -15,7 +15,14 @@ def require_not_mirrored(
 ) -> None:
     """For a rig in which nothing joins the `connected` cameras to the rest."""
     rest = [index for index in range(len(inputs)) if index not in connected]
-    for first, second in product(connected, rest):
+
+    def match_if_flipped(first: int, second: int) -> bool:
         pair = [inputs[first], replace(inputs[second], images=inputs[second].images.mirrored())]
-        if overlaps_plainly(pair, matcher.match_mirrored(first, second)):
-            raise refusals.mirrored(inputs[first].name, inputs[second].name)
+        return overlaps_plainly(pair, matcher.match_mirrored(first, second))
+
+    if not (pairs := [pair for pair in product(connected, rest) if match_if_flipped(*pair)]):
+        return
+    # Pictures cannot tell which side is true, so the odd one out is blamed.
+    suspects = set.intersection(*map(set, pairs)) or set(pairs[0])
+    suspects -= set(connected) if len(connected) > len(rest) else set()
+    raise refusals.mirrored([inputs[index].name for index in sorted(suspects or pairs[0])])

@@ -8,7 +8,10 @@ from wa_stitch.calibration.inputs import CameraInput
 _HINTS = "Or give each camera's rough field of view and yaw as hints."
 _FIX = "If you know the cameras' angles, give them as hints and set fixed."
 _SURE_OVERLAP_DEG = 540
-MIRROR_REMEDY = "Add #mirror to that camera's address, as in rear.mp4#mirror, or switch its mirroring off."
+MIRROR_REMEDY = (
+    "Switch its mirroring off, or add #mirror to its address, as in rear.mp4#mirror. If cameras share a "
+    "source, give each its cell, as in both.mp4#cell=1/2x1 both.mp4#cell=2/2x1#mirror."
+)
 
 
 class NoOverlapError(CalibrationError):
@@ -27,6 +30,13 @@ def _no_overlap(inputs: Sequence[CameraInput], connected: Collection[int]) -> tu
         ", ".join(camera.name for index, camera in enumerate(inputs) if (index in connected) == side)
         for side in (True, False)
     )
+    if len(inputs) == 2 and all(camera.images.circle for camera in inputs):
+        return (
+            Refusal.NO_OVERLAP,
+            f"Found no shared view between the fisheyes {reached} and {rest}. Back to back, each must "
+            "see about 190°, with detail at its rim. Otherwise give their field of view and yaws as hints, "
+            "and set fixed.",
+        )
     fovs_deg = [camera.rough_fov_deg for camera in inputs]
     if sum(fovs_deg) > _SURE_OVERLAP_DEG and min(fovs_deg) > 140:
         return (
@@ -45,11 +55,11 @@ def _no_overlap(inputs: Sequence[CameraInput], connected: Collection[int]) -> tu
     )
 
 
-def mirrored(first: str, second: str) -> CalibrationError:
+def mirrored(suspects: Sequence[str]) -> CalibrationError:
+    check = " See in which of them text reads backwards." * (len(suspects) > 1)
     return CalibrationError(
         Refusal.NO_OVERLAP,
-        f"{first} and {second} overlap, but one gives a mirror image, as a reversing camera does. See in "
-        f"which of them text reads backwards. {MIRROR_REMEDY}",
+        f"{' or '.join(suspects)} gives a mirror image, as a reversing camera does.{check} {MIRROR_REMEDY}",
     )
 
 

@@ -51,6 +51,8 @@ def level_axes(estimate: RigEstimate, inputs: Sequence[CameraInput], earlier: Se
 def horizon_warnings(estimate: RigEstimate, inputs: Sequence[CameraInput], down: Array) -> list[str]:
     """A hint or a ring's plane holds the horizon. Otherwise only upright lines make it exact."""
     is_hinted = inputs[0].hinted_rotation is not None and not inputs[0].hint.is_relative
+    if closes_sphere(inputs, estimate.rotations) and not (is_hinted or inputs[0].predicted_downs):
+        return ["With no network, this camera is taken to be upright. To level it, use the shipped model."]
     is_held = is_hinted or _is_ring(np.array(estimate.rotations))
     if is_held or has_upright_lines(_straight_arcs(estimate, inputs), down):
         return []

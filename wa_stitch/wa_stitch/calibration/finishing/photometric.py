@@ -64,7 +64,7 @@ def _colour_ratios(cameras: Sequence[Camera], frames: Sequence[Image]) -> Iterat
             radii2 = cameras[second].squared_radii(in_second[usable])
             ratios = np.log(levels[1, usable] / levels[0, usable])
             if find_grey_side([mean_chroma(own[None, usable]) for own in levels]) is not None:
-                ratios[:] = ratios.mean(axis=1, keepdims=True)
+                ratios[:], levels[:] = ratios.mean(axis=1, keepdims=True), levels.mean(axis=2, keepdims=True)
             yield (first, second), ratios, np.column_stack([radii1, radii2]), levels[:, usable].min(axis=0)
 
 
