@@ -90,6 +90,9 @@
     # Roll the view clockwise, in degrees.
     # roll_deg: 0.0
 
+    # Slide the picture up without tilting it, so that uprights stay upright.
+    # shift_deg: 0.0
+
     # The scale of a top view. 0 chooses one that shows the ground nearby.
     # metres_per_pixel: 0.0
 

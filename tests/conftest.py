@@ -1,6 +1,4 @@
-import os
 import secrets
-import shutil
 import subprocess
 from contextlib import ExitStack, closing
 
@@ -56,25 +54,6 @@ def new_server(keep, tmp_path_factory):
 @pytest.fixture
 def server(new_server):
     return new_server()
-
-
-@pytest.fixture
-def page():
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium") or shutil.which("google-chrome"),
-            args=["--disable-background-networking", "--disable-component-update", "--disable-quic"],
-            env={**os.environ, "LD_LIBRARY_PATH": ""},
-        )
-        page = browser.new_page(viewport={"width": 1200, "height": 900})
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        browser.close()
-    assert not errors
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/RigCamera.msg
   msg/Seam.msg
   srv/Calibrate.srv
+  srv/ConsoleAction.srv
   srv/RestoreRig.srv
   DEPENDENCIES geometry_msgs sensor_msgs std_msgs
 )

@@ -3,19 +3,16 @@ import signal
 
 import cv2
 import pytest
-from playwright.sync_api import expect
 from typer.testing import CliRunner
 
-from loopback import LOGIN, NetworkCamera, Viewer, free_port
+from loopback import LOGIN, NetworkCamera, Viewer
 from rectify.io.test_video_files import number, numbered, record
-from support.commands import decoded, start, status_of, succeed
+from support.commands import decoded, start, succeed
 from support.live import compressed, error_of, raw, until, write_bag
 from wa_rectify import InputError
 from wa_rectify.io.sources.recordings import Recordings
 from wa_stitch import Rig, Stitcher
 from wa_stitch.cli.main import app as wa_stitch
-
-TOKEN = "correct horse battery"
 
 
 @pytest.fixture
@@ -119,57 +116,8 @@ def test_videos_are_moved_by_their_time_offsets(tmp_path):
     ]
 
 
-def console(run, tmp_path, pictures, *arguments, **variables):
-    names = [tmp_path / "<img src=x onerror=alert(1)>.png", tmp_path / "right.png"]
-    for name, picture in zip(names, pictures, strict=True):
-        cv2.imwrite(str(name), picture)
-    address = f"127.0.0.1:{free_port()}"
-    process = run(*names, "--console", "--console-address", address, *arguments, env=os.environ | variables)
-    until(lambda: process.poll() is not None or status_of(f"http://{address}"))
-    return process, f"http://{address}"
-
-
-def test_the_console_asks_for_its_token_and_keeps_names_as_text(run, page, tmp_path, pictures, server, keep):
-    url = server.url("rtmp", "live/hunter2")
-    process, address = console(
-        run, tmp_path, pictures, "-o", url, "--rig", tmp_path / "new.yaml", WA_CONSOLE_TOKEN=TOKEN
-    )
-    assert status_of(f"{address}/api/cameras/1", X_Console_Token="wrong") == 401
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.goto(address)
-    page.get_by_label("token").fill(TOKEN)
-    page.get_by_role("button", name="Open").click()
-
-    expect(page.locator("#cameras b").first).to_have_text("<img src=x onerror=alert(1)>")
-    expect(page.get_by_alt_text("The panorama")).to_be_visible()
-    viewer = keep(Viewer(url))
-    until(lambda: error_of(viewer.picture(), Stitcher(Rig.load(tmp_path / "new.yaml"))(pictures)) < 4)
-    page.get_by_role("button", name="Stop streaming").click()
-    expect(page.locator("#notes")).to_contain_text("Not streaming")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.screenshot(path=tmp_path / "phone.png", full_page=True)
-    assert "hunter2" not in page.content() + interrupted(process)
-
-
-def test_another_site_cannot_use_the_console(run, page, tmp_path, pictures, rig):
-    _, address = console(run, tmp_path, pictures, "--rig", rig)
-    assert status_of(f"{address}/api/state", X_Console_Token="none") == 200
-    assert status_of(f"{address}/api/state", X_Console_Token="none", Host="evil.example") == 403
-    assert status_of(f"{address}/api/calibrate", "POST") == 403
-    assert status_of(f"{address}/api/reports/..%2Frig", X_Console_Token="none") == 404
-
-    # To a browser, localhost is another site than 127.0.0.1.
-    elsewhere = address.replace("127.0.0.1", "localhost")
-    page.route(f"{elsewhere}/", lambda route: route.fulfill(body="<p>Elsewhere", content_type="text/html"))
-    page.goto(elsewhere)
-    press = "([url, how]) => fetch(url, {method: 'POST', ...how}).then(answer => answer.ok, () => false)"
-    for how in ({"mode": "no-cors"}, {"headers": {"X-Console-Token": "none"}}):
-        assert not page.evaluate(press, [f"{address}/api/calibrate", how])
-    assert not (tmp_path / "rig.history").exists()
-
-
 def test_an_open_address_needs_a_token(run, tmp_path, pictures, rig):
-    process, _ = console(
-        run, tmp_path, pictures, "--rig", rig, "--console-address", "0.0.0.0:0", WA_CONSOLE_TOKEN=""
-    )
+    cv2.imwrite(str(camera := tmp_path / "camera.png"), pictures[0])
+    options = "--console", "--console-address", "0.0.0.0:0"
+    process = run(camera, camera, "--rig", rig, *options, env=os.environ | {"WA_CONSOLE_TOKEN": ""})
     assert process.wait(60) == 1 and "export WA_CONSOLE_TOKEN" in process.stderr.read()

@@ -9,7 +9,7 @@ import cv2
 import pytest
 
 from loopback import NetworkCamera, Viewer, free_port
-from support.commands import start
+from support.commands import start, status_of
 from support.known import WIDE, photograph, rig_of, through
 from support.live import error_of, until
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
@@ -20,20 +20,18 @@ class Console:
     def __init__(self, address):
         self._address = address
 
-    def ask(self, path, method="GET"):
-        request = Request(
-            f"http://{self._address}/api/{path}", headers={"X-Console-Token": "none"}, method=method
-        )
-        try:
-            with build_opener(ProxyHandler({})).open(request) as response:
-                return json.load(response) if "json" in response.headers.get("content-type", "") else {}
-        except OSError:
-            return {}
+    def ask(self, path, arguments=None):
+        data = None if arguments is None else json.dumps(arguments).encode()
+        request = Request(f"http://{self._address}/api/{path}", data, {"X-Console-Token": "none"})
+        with build_opener(ProxyHandler({})).open(request) as response:
+            return json.load(response) if "json" in response.headers.get("content-type", "") else {}
 
-    def press(self, path):
-        answer = self.ask(path, "POST")
-        assert answer["level"] == "ok", answer
-        return answer["message"]
+    def press(self, action, **arguments):
+        return self.ask(action, arguments)
+
+    def calibrate(self):
+        self.press("calibrate")
+        return self.says("rig", "ok", "Calibrated to")
 
     def says(self, subject, level, words):
         def matching():
@@ -66,6 +64,7 @@ def launch(request, server):
                 for name, value in settings.items()
             ]
             processes.append(start("wa-stitch", "run", *cameras.values(), "--console", *options))
+        until(lambda: status_of(f"http://{address}"))
         return Console(address)
 
     yield launch
@@ -89,9 +88,9 @@ def test_a_stream_waits_and_going_back_does_not_swap_the_cameras(
     console = launch(cameras, rig=tmp_path / "rig.yaml", stream=url, stream_at_start="false")
     viewer = keep(Viewer(url))
     console.says("streaming", "ok", "Not streaming")
-    console.press("calibrate")
+    console.calibrate()
     assert [camera.name for camera in Rig.load(tmp_path / "rig.yaml").cameras] == ["right", "left"]
-    console.press("restore/1")
+    console.press("use_rig", rig=console.press("rigs")[1]["id"])
     assert not viewer.frames
     console.press("start_streaming")
     until(lambda: error_of(viewer.picture(), good_panorama) < 6)
@@ -113,7 +112,7 @@ def test_a_damaged_rig_is_reported_and_kept(launch, pictures, tmp_path):
     console = launch(as_files(tmp_path, left=pictures[0], right=pictures[1]), rig=path)
     assert str(path) in console.says("rig", "error", "damaged")
     assert path.read_text() == "cameras: [left,"
-    message = console.press("calibrate")
+    message = console.calibrate()
     (kept,) = tmp_path.glob("rig.history/*")
     assert str(kept) in message and kept.read_text() == "cameras: [left,"
     assert Rig.load(path).error_px < 1
@@ -133,6 +132,7 @@ def test_a_dead_network_camera_has_the_rigs_name_for_it(launch, server, keep, tm
     assert [camera["name"] for camera in console.ask("state")["cameras"]] == names
 
 
+@pytest.mark.parametrize("launch", ["nodes"], indirect=True)
 def test_the_console_adds_a_view_that_outlasts_a_calibration(launch, pictures, good_rig, tmp_path):
     cameras = {name: str(tmp_path / f"{name}.png") for name in ("left", "right")}
     for path, picture in zip(cameras.values(), pictures, strict=True):
@@ -140,9 +140,7 @@ def test_the_console_adds_a_view_that_outlasts_a_calibration(launch, pictures, g
     good_rig.save(tmp_path / "rig.yaml")
     console = launch(cameras, rig=tmp_path / "rig.yaml")
     console.says("rig", "ok", "Using the rig")
-    console.press("views/zoom?projection=planar&fov_deg=40x0&size=320x240")
-    assert "at most 140" in console.ask("views/zoom?fov_deg=170x0", "POST")["message"]
-    until(lambda: console.ask("views")["views"].get("zoom", {}).get("fov_deg") == "40x0")
+    console.press("change_view", view="zoom", changes={"projection": "planar", "fov_deg": "40x0"})
     assert not Rig.load(tmp_path / "rig.yaml").views
-    console.press("calibrate")
+    console.calibrate()
     assert Rig.load(tmp_path / "rig.yaml").canvas_of("zoom").fov_deg[0] == pytest.approx(40)

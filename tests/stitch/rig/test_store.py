@@ -28,8 +28,9 @@ def test_going_back_loses_nothing(tmp_path):
     assert store.restore().error_px == Rig.load(store.path).error_px == 2
     assert store.report_path.read_text() == "report 2"
     assert store.restore("1").error_px == 1
-    assert store.restore(store.earlier()[1]).error_px == 3
-    with pytest.raises(InputError, match=r"no earlier rig named \.\./rig. Choose from 0005_"):
+    assert store.restore(store.earlier()[0]).error_px == 3
+    assert store.restore().error_px == 2
+    with pytest.raises(InputError, match=r"no earlier rig named \.\./rig. Choose from 0003_"):
         store.restore("../rig")
 
 

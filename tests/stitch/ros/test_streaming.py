@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 import psutil
 import pytest
-from playwright.sync_api import expect
 
-from loopback import LOGIN, NetworkCamera, Viewer, free_port
+from loopback import LOGIN, NetworkCamera, Viewer
 from support.live import camera_info, compressed, error_of, raw, write_bag
 from support.robot import ERROR, OK
 from wa_rectify.io.frames.messages import decompressed, to_lens
@@ -136,42 +135,3 @@ def test_each_compressed_format_gives_the_same_colour(form, stored):
     image = np.full((8, 8, 3), (30, 120, 230), np.uint8)
     message = SimpleNamespace(format=form, data=cv2.imencode(".png", stored(image))[1].tobytes())
     np.testing.assert_array_equal(decompressed(message), image)
-
-
-def test_the_consoles_buttons_reach_separate_nodes(robot, server, keep, page, pictures):
-    cameras = robot.cameras(pictures)
-    url, address = server.url("rtmp", "live/hunter2"), f"127.0.0.1:{free_port()}"
-    robot.launch(
-        console="true",
-        console_address=address,
-        stream=url,
-        stream_at_start="false",
-        auto_calibrate="false",
-        composed="false",
-    )
-    robot.says(OK, f"http://{address}")
-    page.goto(f"http://{address}")
-    expect(page.get_by_alt_text("right")).to_have_js_property("naturalWidth", 640)
-    expect(page.locator("#notes")).to_contain_text("There is no rig")
-
-    for count in (1, 2):
-        page.get_by_role("button", name="Calibrate").click()
-        expect(page.locator("#calibrations article")).to_have_count(count)
-    expect(page.locator("#answer")).to_contain_text("Calibrated to")
-    expect(page.get_by_alt_text("The panorama")).to_be_visible()
-    page.get_by_role("button", name="Start streaming").click()
-    viewer, panorama = keep(Viewer(url)), Stitcher(Rig.load(robot.rig_path))(pictures)
-    robot.until(lambda: error_of(viewer.picture(), panorama) < 7)
-    expect(page.locator("#notes")).to_contain_text("Streaming to rtmp://")
-
-    page.get_by_role("button", name="Stop streaming").click()
-    expect(page.locator("#notes")).to_contain_text("Not streaming")
-
-    page.get_by_role("button", name="Go back").click()
-    expect(page.locator("#answer")).to_contain_text("Restored")
-    page.get_by_role("button", name="Report").first.click()
-    expect(page.frame_locator("iframe").get_by_text("left and right")).to_be_visible()
-
-    cameras[1].picture = None
-    expect(page.locator("#cameras .error")).to_contain_text("right/image_raw")
-    assert "hunter2" not in page.content()

@@ -37,7 +37,7 @@ class Settings(BaseModel):
         try:
             super().__init__(**values)
         except ValidationError as error:
-            raise _input_error(error, f"Cannot make this {type(self).__name__}") from None
+            raise input_error(error, f"Cannot make this {type(self).__name__}") from None
 
     # Marked as pydantic's own, so that it is not called for nested models, whose errors keep their place.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
@@ -73,10 +73,10 @@ def validated(model: type[_Model], values: object, source: str, advice: str = ""
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        raise _input_error(error, source, advice) from None
+        raise input_error(error, source, advice) from None
 
 
-def _input_error(error: ValidationError, source: str, advice: str = "") -> InputError:
+def input_error(error: ValidationError, source: str, advice: str = "") -> InputError:
     faults = "; ".join(map(_describe, error.errors()[:3]))
     stop = "" if faults.endswith((".", "?", "./")) else "."
     return InputError(f"{source}: {faults}{stop} {advice}".rstrip())

@@ -53,6 +53,7 @@ def frame(coverage: Coverage, view: Framing) -> Canvas:
             raise InputError(_NOT_SEEN)
     else:
         bounds = _shifted_into(_crop(coverage, view, rig_from_view), fov_bounds(view), view)
+    bounds = _slid(bounds, view) if view.shift_deg else bounds
     return canvas_of(bounds, view, coverage.focal_px, rig_from_view, coverage.position_m)
 
 
@@ -144,6 +145,14 @@ def _shifted_into(crop: Array, bounds: Array, view: Framing) -> Array:
     middle = np.clip(0, (top + bottom) / 2 - room, (top + bottom) / 2 + room)
     furthest = np.radians(projection.limit_deg[1]) / 2 - half[1]
     return projection.uv_at(np.array([-half, half]) + np.array([0, np.clip(middle, -furthest, furthest)]))
+
+
+def _slid(bounds: Array, view: Framing) -> Array:
+    """It stops at the projection's limit."""
+    projection = PROJECTIONS[view.projection]
+    angles, limit = projection.angles_at(bounds), np.radians(projection.limit_deg[1]) / 2
+    down = np.clip(-np.radians(view.shift_deg), -limit - angles[0, 1], limit - angles[1, 1])
+    return projection.uv_at(angles + np.array([0, down]))
 
 
 def _size(span: Array, view: Framing, focal: float) -> Array:

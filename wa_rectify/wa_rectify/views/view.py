@@ -41,6 +41,13 @@ class Framing(Settings):
     pitch_deg: float = Field(0.0, ge=-90, le=90, description="Tilt the view up, in degrees.")
     roll_deg: float = Field(0.0, ge=-180, le=180, description="Roll the view clockwise, in degrees.")
 
+    shift_deg: float = Field(
+        0.0,
+        ge=-90,
+        le=90,
+        description="Slide the picture up without tilting it, so that uprights stay upright.",
+    )
+
     @field_validator("fov_deg")
     @classmethod
     def _is_wide_enough(cls, fov_deg: tuple[float, float] | None) -> tuple[float, float] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cache
 
 import numpy as np
@@ -94,7 +95,7 @@ class Calibrator:
             offsets_s = []
         else:
             offsets_s = suggested_offsets_s(calibration.rig.cameras, clips(), samples.offsets_s)
-        rig = calibration.rig
+        rig = replace(calibration.rig, calibrated_at=datetime.now().astimezone().replace(microsecond=0))
         if request.reframe and in_use:
             rig = replace(rig, views=kept_views(in_use, rig.cameras))
         return replace(calibration, rig=views.without_panorama().applied(rig)[0], time_offsets_s=offsets_s)

@@ -38,7 +38,7 @@ from wa_stitch.options.console import ConsoleOptions
 from wa_stitch.options.hints import HintOptions
 from wa_stitch.options.stitching import CalibrationOptions, PipelineOptions, StitcherOptions
 from wa_stitch.options.views import MainView, NamedViews, OutputViews
-from wa_stitch.rig.store import RigStore
+from wa_stitch.rig.store import RigStore, rig_path
 from wa_stitch.views.settings import ViewSettings
 from wa_stitch.views.view import PANORAMA
 
@@ -112,14 +112,17 @@ class Run:
             pipeline = Pipeline(runtime, sources, rigs, options, self.rendering)
             main, streamed, recorded = map(pipeline.view, self._shown)
             cameras = Cameras(sources, options.offsets_s(len(sources)))
-            outputs = LiveOutputs(runtime, streamed, destination.options, recorded, cameras)
+            # With no console, nothing could start an output that an operator once stopped.
+            beside = (self.rig or rig_path("console", "")) if self.console.console else None
+            outputs = LiveOutputs(runtime, streamed, destination.options, recorded, cameras, beside)
             if self.console.console:
-                from wa_stitch.console.controls import LocalControls
+                from wa_stitch.console.actions import RigActions
+                from wa_stitch.console.controls import Controls
                 from wa_stitch.console.server import serve_console
                 from wa_stitch.console.state import ConsoleState
 
-                controls = LocalControls(rigs, outputs, runtime.health)
-                serve_console(runtime, ConsoleState(sources, pipeline.view, store, controls), self.console)
+                controls = Controls(RigActions(rigs, sources, options), outputs.switch, runtime.health.poll)
+                serve_console(runtime, ConsoleState(sources, pipeline.view, controls), self.console)
             run_until_stopped(
                 inputs,
                 main,

@@ -1,27 +1,23 @@
-"""What the console shows, whether the nodes or a command stand behind it."""
+"""What the console shows, whether the nodes or a command stand behind it. None of it is remembered."""
 
 import math
 import threading
 import time
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from wa_rectify import InputError
+from wa_rectify import WaError
+from wa_rectify.io.sinks.outputs import OUTPUT_SETTINGS
 from wa_rectify.io.sources.source import Source, camera_subject
 from wa_rectify.runtime.health import Status
 from wa_rectify.views.view import ProjectionName
-from wa_stitch import Rig
 from wa_stitch.console.controls import Controls
 from wa_stitch.console.preview import Preview
-from wa_stitch.rig.store import MAX_EARLIER, RigStore
 from wa_stitch.views.view import PANORAMA, View, idle_settings
 
 _OPEN_S = 3.0
-IN_USE = "in-use"
 _UNKNOWN = Status("warn", "Waiting for its status.")
 
 
@@ -30,81 +26,65 @@ class ConsoleState:
         self,
         cameras: Sequence[Source],
         view: Callable[[str], Source],
-        store: RigStore,
         controls: Controls,
         clock_ns: Callable[[], int] = time.time_ns,
     ) -> None:
         """`clock_ns` is the clock of the frames' stamps."""
-        self.controls, self._store = controls, store
-        self._seen_s = -math.inf
+        self.controls, self._seen_s = controls, -math.inf
         self._view, self._clock_ns, self._lock = view, clock_ns, threading.Lock()
+        self._view_names = {PANORAMA}
         self._view_previews: dict[str, Preview] = {}
-        self.camera_previews = [Preview(camera.name, 480, clock_ns) for camera in cameras]
+        self.camera_previews = [Preview(camera.name, clock_ns) for camera in cameras]
         for source, preview in zip(cameras, self.camera_previews, strict=True):
             source.listen(preview.offer, self.is_open)
 
     def view_preview(self, name: str) -> Preview | None:
         """A view is drawn only while a page shows it."""
-        if name not in self._view_previews and (name == PANORAMA or name in self.controls.views()):
-            with self._lock:
-                if name not in self._view_previews:
-                    self._view_previews[name] = preview = Preview(name, 1280, self._clock_ns)
-                    self._view(name).listen(preview.offer, preview.is_watched)
-        return self._view_previews.get(name)
-
-    def views(self) -> dict[str, Any]:
-        """What the page needs for its form."""
-        fields = [
-            {"name": name, "help": field.description, "choices": _choices(field), "unused": _unused_in(name)}
-            for name, field in View.model_fields.items()
-        ]
-        return {"fields": fields, "views": self.controls.views()}
+        with self._lock:
+            if name not in self._view_previews and name in self._view_names:
+                self._view_previews[name] = preview = Preview(name, self._clock_ns)
+                self._view(name).listen(preview.offer, preview.is_watched)
+            return self._view_previews.get(name)
 
     def is_open(self) -> bool:
         """Whether a page is in view. If not, the previews need no frames."""
         return time.monotonic() - self._seen_s < _OPEN_S
 
     def summary(self) -> dict[str, Any]:
-        self._seen_s = time.monotonic()
+        self._seen_s, rig = time.monotonic(), None
         statuses = self.controls.statuses()
+        try:
+            rig = self.controls.act("state", {})
+        except WaError as error:
+            statuses["rig"] = Status("error", str(error))
+        if isinstance(rig, dict):
+            self._view_names = set(rig["views"])
+            gone = {f"view {name}" for name in self._view_previews.keys() - self._view_names}
+            statuses = {subject: status for subject, status in statuses.items() if subject not in gone}
         cameras = [
             {**preview.figures(), **_note(preview.name, statuses.pop(camera_subject(preview.name), _UNKNOWN))}
             for preview in self.camera_previews
         ]
-        stream = statuses.get("streaming")
         return {
+            "rig": rig,
             "cameras": cameras,
             "views": {name: preview.figures() for name, preview in self._view_previews.copy().items()},
             # Through /diagnostics, values come as text.
-            "is_streaming": str(stream.values["is_on"]) == "True" if stream else None,
+            "outputs": {
+                name: str(statuses[name].values.get("is_on")) == "True"
+                for name in OUTPUT_SETTINGS
+                if name in statuses
+            },
             "notes": [_note(*item) for item in sorted(statuses.items()) if item[0] != "console"],
-            "revision": str(_changed_ns(self._store.path) + _changed_ns(self._store.report_path)),
         }
 
-    def calibrations(self) -> list[dict[str, Any]]:
-        """Newest first."""
-        return [
-            {
-                "name": name,
-                "is_in_use": name == IN_USE,
-                "made": name.partition("_")[2]
-                or time.strftime("%Y-%m-%d_%H-%M-%S", time.localtime(changed_ns / 1e9)),
-                "summary": _rig_summary(rig, changed_ns),
-                "has_report": report.is_file(),
-            }
-            for name, (rig, report) in self._files().items()
-            if (changed_ns := _changed_ns(rig))
-        ]
 
-    def report(self, name: str) -> Path | None:
-        return next(
-            (path for own, (_, path) in self._files().items() if own == name and path.is_file()), None
-        )
-
-    def _files(self) -> dict[str, tuple[Path, Path]]:
-        store = self._store
-        earlier = {path.stem: (path, path.with_suffix(".html")) for path in store.earlier_paths()}
-        return {IN_USE: (store.path, store.report_path), **earlier}
+def view_fields() -> list[dict[str, Any]]:
+    """What the page needs for a view's form."""
+    return [
+        {"name": name, "help": field.description, "choices": _choices(field), "unused": _unused_in(name)}
+        for name, field in View.model_fields.items()
+    ]
 
 
 def _choices(field: FieldInfo) -> list[object]:
@@ -118,19 +98,17 @@ def _unused_in(setting: str) -> list[str]:
 
 
 def _note(name: str, status: Status) -> dict[str, str]:
-    return {"name": name, "level": status.level, "message": status.message}
-
-
-def _changed_ns(path: Path) -> int:
-    try:
-        return path.stat().st_mtime_ns
-    except OSError:
-        return 0
-
-
-@lru_cache(2 * MAX_EARLIER)
-def _rig_summary(path: Path, _changed_ns: int) -> str:
-    try:
-        return Rig.load(path).summary
-    except InputError as error:
-        return str(error)
+    """A weak rig's warnings come first, since only the start of a message may be in view."""
+    weak = [
+        str(text)
+        for key, text in status.values.items()
+        if key.startswith("weak_") and str(text) in status.message
+    ]
+    message = status.message
+    for text in weak:
+        message = message.replace(f" {text}", "")
+    return {
+        "name": name,
+        "level": status.level,
+        "message": " ".join([*["Weak."][: len(weak)], *weak, message]),
+    }

@@ -7,7 +7,9 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from wa_rectify import CalibrationError, InputError
@@ -24,10 +26,13 @@ from wa_stitch.live.rig_in_use import RigInUse
 from wa_stitch.options.stitching import PipelineOptions
 from wa_stitch.report import report
 from wa_stitch.rig.rig import Rig
-from wa_stitch.rig.store import RigStore
+from wa_stitch.rig.setup import Setup
+from wa_stitch.rig.store import RigStore, digest
 from wa_stitch.views.settings import ViewSettings
 
 _PERIOD_S = 0.25
+# For how long a refusal stands in the status of a rig that is still in use.
+_REFUSAL_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,17 @@ class Answer:
     @property
     def success(self) -> bool:
         return self.code == "ok"
+
+
+@dataclass
+class Activity:
+    """A calibration that is under way."""
+
+    doing: str
+    share: float | None = None
+    """How much of a useful drive it holds."""
+    began_s: float = field(default_factory=time.monotonic)
+    is_cancelled: bool = False
 
 
 class RigManager:
@@ -63,7 +79,14 @@ class RigManager:
         self.store = store
         self.in_use = RigInUse(runtime.health, views)
         self._health, self._stopping = runtime.health, runtime.stopping
-        self._sampler, self._calibrator, self._options = sampler, calibrator, options
+        self.setup = Setup(store.path, sampler.names, calibrator.hints)
+        self._sampler, self._options = sampler, options
+        self._calibrator = replace(calibrator, hints=lambda _: self.setup.hints())
+        self._activity: Activity | None = None
+        self.file_digest = ""
+        """Of the file that the rig in use came from, or went to. Empty if it is in none."""
+        self._as_saved: Rig | None = None
+        self._usual_message, self._refusal_ends_s = "", math.inf
         self._moved: Collection[str] = ()
         self._frozen: Sequence[str] = ()
         self._automatic_due_s = math.inf
@@ -80,12 +103,34 @@ class RigManager:
         """The rig in use. It is replaced whole, so any thread may read it."""
         return self.in_use.rig
 
+    @property
+    def activity(self) -> Activity | None:
+        is_queued = any(call[0] == self._calibrate for call in self._calls.copy())
+        return self._activity or (Activity("Waiting for its turn.") if is_queued else None)
+
+    @property
+    def has_unsaved_views(self) -> bool:
+        return self.rig is not self._as_saved
+
+    def cancel(self) -> None:
+        """Stops the calibration under way at its next stage, whoever began it. Automatic tries end too."""
+        self._automatic_due_s = math.inf
+        if activity := self._activity:
+            activity.is_cancelled, activity.doing = True, "Cancelling."
+
+    def replace_by(self, change_store: Callable[[], Rig]) -> Future[Answer]:
+        """`change_store` puts another rig into the file, and returns it."""
+        return self._call(self._restore, change_store)
+
+    def rename(self, path: Path, name: str) -> Future[Answer]:
+        return self._call(self._rename, (path, name))
+
     def calibrate(self, request: CalibrationRequest) -> Future[Answer]:
         return self._call(self._calibrate, request)
 
     def restore(self, name: str) -> Future[Answer]:
         """Goes back to the earlier rig of this name or number, or else to the newest."""
-        return self._call(self._restore, name)
+        return self.replace_by(partial(self.store.restore, name))
 
     def save_views(self) -> Future[Answer]:
         """Writes the views into the rig file, as they are now."""
@@ -106,6 +151,8 @@ class RigManager:
         return future
 
     def _work(self) -> None:
+        if self.rig and time.monotonic() >= self._refusal_ends_s:
+            self._report(self.rig, self._usual_message)
         if not self._calls and time.monotonic() >= self._automatic_due_s:
             self._calibrate(CalibrationRequest(), is_provisional=not self.rig or self.store.is_provisional())
         elif not self._calls and self._probation and self._probation.is_due(time.monotonic()):
@@ -140,43 +187,67 @@ class RigManager:
             )
 
     def _use(
-        self, rig: Rig, message: str, is_provisional: bool = False, framed_by: ViewSettings | None = None
+        self,
+        rig: Rig,
+        message: str,
+        is_provisional: bool = False,
+        framed_by: ViewSettings | None = None,
+        is_stored: bool = True,
     ) -> None:
         is_watched = is_provisional and self._options.auto_calibrate and self._options.watch != "ignore"
         self._probation = Probation(rig, time.monotonic()) if is_watched else None
         if is_watched:
             message += " It is provisional: a clearly better rig will replace it."
-        self.in_use.replace(rig, framed_by)
+        self._as_saved, self._usual_message = self.in_use.replace(rig, framed_by), message
+        self.file_digest = digest(self.store.path) if is_stored else ""
         self._moved, self._automatic_due_s = (), math.inf
         self._report(rig, message)
 
     def _report(self, rig: Rig, message: str) -> None:
+        self._refusal_ends_s = math.inf
         weak = {f"weak_{index}": warning for index, warning in enumerate(rig.warnings)}
         message = " ".join([message, *(warning for warning in rig.warnings if warning not in message)])
         (self._health.warn if weak else self._health.ok)("rig", message, error_px=rig.error_px, **weak)
 
-    def _restore(self, name: str) -> Answer:
+    def _restore(self, change_store: Callable[[], Rig]) -> Answer:
         try:
-            rig = self.in_use.settings.applied(self.store.restore(name))[0]
+            rig = self.in_use.settings.applied(change_store())[0]
             self._use(rig, message := f"Restored an earlier rig. {rig.summary}")
         except Exception as error:
             return self._failure(_code_of(error), describe_failure(error))
         return Answer("ok", message, rig.error_px, rig.warnings)
 
-    def _save_views(self, _nothing: None) -> Answer:
-        if self.rig is None:
-            return Answer("bad_input", "There is no rig to save the views in. Calibrate first.")
+    def _rename(self, path_and_name: tuple[Path, str]) -> Answer:
+        path, name = path_and_name
         try:
-            self.store.save_views(self.rig)
+            is_in_use = digest(path) == self.file_digest
+            self.store.rename(path, name)
         except InputError as error:
             return Answer("save_failed", str(error))
-        return Answer("ok", f"Saved the views {', '.join(self.rig.view_names)} in {self.store.path}.")
+        if is_in_use:
+            self.file_digest = digest(path)
+        return Answer("ok", f"Named the rig {name}.")
+
+    def _save_views(self, _nothing: None) -> Answer:
+        if (rig := self.rig) is None:
+            return Answer("bad_input", "There is no rig to save the views in. Calibrate first.")
+        try:
+            is_stored = self.file_digest == digest(self.store.path) != ""
+            self.store.save_views(replace(rig, name=Rig.load(self.store.path).name) if is_stored else rig)
+            self._as_saved, self.file_digest = rig, digest(self.store.path)
+        except InputError as error:
+            return Answer("save_failed", str(error))
+        return Answer("ok", f"Saved the views {', '.join(rig.view_names)} in {self.store.path}.")
 
     def _examine(self, request: CalibrationRequest, views: ViewSettings) -> Calibration:
         request.stop_if_cancelled()
         if self._frozen:
             raise NoFramesError(describe_frozen(self._frozen))
-        return self._calibrator(self._sampler.samples(), request, views, self.rig, self._moved)
+        samples = self._sampler.samples()
+        request.stop_if_cancelled()
+        if activity := self._activity:
+            activity.doing = "Measuring the lenses and the overlaps."
+        return self._calibrator(samples, request, views, self.rig, self._moved)
 
     def _try_for_better(self, probation: Probation) -> None:
         """A refusal is not reported, since the monitor already names a seam that fails."""
@@ -195,24 +266,36 @@ class RigManager:
             _release_memory()
 
     def _calibrate(self, request: CalibrationRequest, is_provisional: bool = False) -> Answer:
+        self._activity = activity = Activity("Collecting frames.")
+
         def tell(progress: Progress) -> None:
+            activity.doing, activity.share = progress.needs or "That is enough. Solving.", progress.share
             self._health.warn("rig", f"Calibrating from a drive. {progress.needs}".strip())
             request.on_progress(progress)
 
         try:
             views = self.in_use.settings
-            answer = self._save(
-                self._examine(replace(request, on_progress=tell), views), views, is_provisional
+            followed = replace(
+                request,
+                on_progress=tell,
+                is_cancelled=lambda: activity.is_cancelled or request.is_cancelled(),
             )
+            answer = self._save(self._examine(followed, views), views, is_provisional)
         except Exception as error:
             answer = self._failure(_code_of(error), describe_failure(error))
+        self._activity = None
         _release_memory()
         if answer.success or self._stopping.is_set():
             return answer
         if answer.code == "cancelled" and self.rig:
-            self._report(self.rig, answer.message)
+            self._report(self.rig, self._usual_message)
+        elif answer.code == "cancelled":
+            self._health.warn(
+                "rig", "There is no rig, since its calibration was cancelled.", code=answer.code
+            )
         elif math.isinf(self._automatic_due_s):
             (self._health.warn if self.rig else self._health.error)("rig", answer.message, code=answer.code)
+            self._refusal_ends_s = time.monotonic() + _REFUSAL_S
         else:
             self._automatic_due_s = time.monotonic() + (
                 0 if answer.code == "no_frames" else self._options.retry_s
@@ -230,7 +313,7 @@ class RigManager:
         except InputError as error:
             if self.rig:
                 return self._failure("save_failed", str(error))
-            self._use(rig, rig.summary, is_provisional, views)
+            self._use(rig, rig.summary, is_provisional, views, is_stored=False)
             return Answer("save_failed", f"{error} The new rig is in use until a restart.")
         earlier = [f"The rig that was there is now {kept}."] if kept else []
         message = " ".join([result.summary, *result.warnings, f"Saved as {self.store.path}.", *earlier])

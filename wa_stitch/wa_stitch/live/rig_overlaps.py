@@ -11,7 +11,7 @@ from wa_rectify.arrays import Array, frame_margin, grid_points, rescale
 from wa_rectify.camera.lens import Lens
 from wa_rectify.intrinsics.working_images import downscale
 from wa_rectify.io.frames.yuv import Frame, as_bgr
-from wa_stitch.calibration.matching.klt import WINDOW, track
+from wa_stitch.calibration.matching.klt import WINDOW, Tracks, track
 from wa_stitch.calibration.matching.matches import Pair, count_cells
 from wa_stitch.rig.camera import Camera
 
@@ -58,6 +58,20 @@ class RigOverlaps:
 
     def lines_up(self, pair: Pair, greys: Greys, tolerance_px: float = _IN_PLACE_PX) -> bool | None:
         """None if neither has enough texture. A few cells suffice, since objects may hide the rest."""
+        if (tracks := self._tracks(pair, greys)) is None:
+            return None
+        stayed = tracks.found & (np.hypot(*(tracks.moved - tracks.corners).T) < tolerance_px)
+        textured, in_place = (count_cells(tracks.corners[keep], 24) for keep in (tracks.is_strong, stayed))
+        return in_place > _MIN_IN_PLACE * textured
+
+    def shift_px(self, pair: Pair, greys: Greys) -> float | None:
+        """The median gap between the two pictures, in the first camera's pixels. None if nothing matches."""
+        if (tracks := self._tracks(pair, greys)) is None or tracks.found.sum() < _MIN_CELLS:
+            return None
+        scale = self._cameras[pair[0]].lens.width / self.lenses[pair[0]].width
+        return scale * float(np.median(np.hypot(*(tracks.moved - tracks.corners)[tracks.found].T)))
+
+    def _tracks(self, pair: Pair, greys: Greys) -> Tracks | None:
         if not set(pair) <= greys.keys():
             return None
         *maps, mask = self._maps[pair]
@@ -70,12 +84,8 @@ class RigOverlaps:
             if not textured_part.any():
                 continue
             tracks = track(first, second, textured_part)
-            stayed = tracks.found & (np.hypot(*(tracks.moved - tracks.corners).T) < tolerance_px)
-            textured, in_place = (
-                count_cells(tracks.corners[keep], 24) for keep in (tracks.is_strong, stayed)
-            )
-            if textured >= _MIN_CELLS:
-                return in_place > _MIN_IN_PLACE * textured
+            if count_cells(tracks.corners[tracks.is_strong], 24) >= _MIN_CELLS:
+                return tracks
         return None
 
     def is_mismatched(self, pair: Pair, greys: Greys) -> bool:

@@ -13,7 +13,7 @@ from wa_rectify.options.base import LocalPath, Settings
 if TYPE_CHECKING:
     from wa_stitch.rig.hints import Hints
 
-MAX_DRIVE_S = 600
+USUAL_DRIVE_S, MAX_DRIVE_S = 120.0, 600
 _EACH = "Give it once for each camera, in order"
 
 

@@ -46,6 +46,7 @@ def report(calibration: Calibration) -> str:
     return "\n".join(
         [
             _HEAD,
+            f"<p>Made on {rig.calibrated_at:%Y-%m-%d at %H:%M:%S %Z}." if rig.calibrated_at else "",
             f"<p>{escape(calibration.summary)}",
             f"<ul>{''.join(f'<li>{escape(warning)}' for warning in rig.warnings)}</ul>",
             _image(figures.panorama(rig, calibration.inputs), "The panorama, with ticks at the seams"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, PositiveFloat, field_validator, model_validator
@@ -25,6 +26,7 @@ from wa_stitch.rig.surface import Position, Surface
 from wa_stitch.views.view import GROUND_PROJECTIONS, MAX_VIEWS, View, ViewName, new_view
 
 FORMAT_VERSION = 2
+MAX_NAME = 80
 _HEADER = """\
 # A wa_stitch rig. Its frame is x right, y down and z forward. Each camera and the panorama is turned
 # right by yaw, then up by pitch, then clockwise by roll. Each lens is a ROS camera_info.
@@ -118,7 +120,11 @@ class _CanvasEntry(Settings):
 
 
 class _RigFile(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     format_version: int = Field(ge=1)
+    name: str | None = Field(None, max_length=MAX_NAME)
+    calibrated_at: datetime | None = None
     cameras: list[_CameraEntry] = Field(min_length=2, max_length=MAX_CAMERAS)
     surface: _SurfaceEntry | None = None
     views: dict[ViewName, View] | None = Field(None, max_length=MAX_VIEWS)
@@ -194,6 +200,8 @@ def write(
     error_px: float | None,
     warnings: Sequence[str],
     views: Mapping[str, View],
+    name: str,
+    calibrated_at: datetime | None,
 ) -> None:
     refuse_to_replace(path)
     surface = cameras[0].surface
@@ -202,6 +210,8 @@ def write(
     panorama["orientation_deg"] = _Orientation.of(canvas.rig_from_view)
     content = {
         "format_version": FORMAT_VERSION,
+        "name": name or None,
+        "calibrated_at": calibrated_at,
         "cameras": [_CameraEntry.entry(camera) for camera in cameras],
         "surface": _SurfaceEntry.entry(surface),
         "views": dict(views) or None,
@@ -210,13 +220,15 @@ def write(
         "panorama": panorama,
     }
     checked = validated(_RigFile, content, "Cannot save this rig").model_dump(mode="json", exclude_none=True)
-    for name, view in views.items():
+    for view_name, view in views.items():
         settings = view.model_dump(mode="json", exclude_defaults=True)
-        checked["views"][name] = {"projection": view.projection, **settings}
+        checked["views"][view_name] = {"projection": view.projection, **settings}
     write_yaml(path, checked, _HEADER)
 
 
-def read(path: FilePath) -> tuple[tuple[Camera, ...], Canvas, float | None, tuple[str, ...], dict[str, View]]:
+def read(
+    path: FilePath,
+) -> tuple[tuple[Camera, ...], Canvas, float | None, tuple[str, ...], dict[str, View], str, datetime | None]:
     content = read_yaml(path, "rig file", "calibrate again")
     version = content.get("format_version")
     if version is None and "panorama" not in content:
@@ -240,4 +252,4 @@ def read(path: FilePath) -> tuple[tuple[Camera, ...], Canvas, float | None, tupl
         position_m=panorama.position_m or surface.centre_m,
     )
     cameras = tuple(entry.camera(surface) for entry in rig.cameras)
-    return cameras, canvas, rig.error_px, rig.warnings, rig.views or {}
+    return cameras, canvas, rig.error_px, rig.warnings, rig.views or {}, rig.name or "", rig.calibrated_at

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,9 @@ class Rig:
     """Which cameras and overlaps are weak, and what would help."""
     views: Mapping[str, View] = field(default_factory=dict)
     """Its other views, by name."""
+    name: str = ""
+    """What its user calls it."""
+    calibrated_at: datetime | None = None
     _canvases: dict[View, Canvas] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -46,7 +50,16 @@ class Rig:
         return cls(cameras, frame_view(cameras, View()))
 
     def save(self, path: FilePath) -> None:
-        file.write(path, self.cameras, self.canvas, self.error_px, self.warnings, self.views)
+        file.write(
+            path,
+            self.cameras,
+            self.canvas,
+            self.error_px,
+            self.warnings,
+            self.views,
+            self.name,
+            self.calibrated_at,
+        )
 
     def export(self, folder: FilePath, parent: str = "") -> list[Path]:
         """Writes camera_info files and a URDF, whose joints hang from `parent` if it is given."""

@@ -6,6 +6,8 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from wa_rectify import InputError
@@ -37,12 +39,12 @@ class RigStore:
         self._names = names
 
     def load(self) -> Rig | None:
-        return self._load_checked(self.path) if os.path.lexists(self.path) else None
+        return self.load_checked(self.path) if os.path.lexists(self.path) else None
 
     def is_provisional(self) -> bool:
         """Whether the file is as an automatic calibration left it. Editing or replacing it ends that."""
         with suppress(OSError):
-            return self._provisional_path.read_bytes() == self._digest()
+            return self._provisional_path.read_bytes() == digest(self.path).encode()
         return False
 
     def earlier(self) -> list[str]:
@@ -69,21 +71,48 @@ class RigStore:
         self.save(rig, report, self.is_provisional())
 
     def restore(self, name: str = "") -> Rig:
-        """Goes back to an earlier rig, by its name or number, or else to the newest. Nothing is lost."""
+        """Goes back to an earlier rig, by its file, number or given name, or else to the newest."""
         earlier = self.earlier()
         chosen = [stem for stem in earlier if name in ("", stem) or stem.startswith(f"{name.zfill(4)}_")]
-        if not chosen:
+        paths = [self.history / f"{stem}.yaml" for stem in chosen]
+        paths = paths or [path for path in self.earlier_paths() if _name_in(path) == name]
+        if not paths:
             advice = f"Choose from {', '.join(earlier)}." if earlier else "Each calibration keeps the last."
             raise InputError(f"{self.history} holds no earlier rig{name and f' named {name}'}. {advice}")
-        source = self.history / f"{chosen[0]}.yaml"
-        rig, report = self._load_checked(source), source.with_suffix(".html")
+        # After going back, the newest may be the very rig that is in use.
+        return self.restore_from(
+            next((path for path in paths if digest(path) != digest(self.path)), paths[0])
+        )
+
+    def by_digest(self) -> dict[str, Path]:
+        """Each distinct rig, with the present file first and then the newest."""
+        found: dict[str, Path] = {}
+        for path in (self.path, *self.earlier_paths()):
+            found.setdefault(digest(path), path)
+        return {key: path for key, path in found.items() if key}
+
+    def report_of(self, path: Path) -> Path:
+        return self.report_path if path == self.path else path.with_suffix(".html")
+
+    def rename(self, path: Path, name: str) -> None:
+        """In place, in every copy of that rig. An older file gets the date that it had."""
+        rig, key = Rig.load(path), digest(path)
+        rig = replace(rig, name=name, calibrated_at=rig.calibrated_at or modified_at(path))
+        with write_lock(self.path):
+            for copy in [own for own in (self.path, *self.earlier_paths()) if digest(own) == key]:
+                rig.save(copy)
+
+    def restore_from(self, source: Path) -> Rig:
+        rig, report = self.load_checked(source), self.report_of(source)
+        if source == self.path:
+            return rig
         with write_lock(self.path):
             self._archive()
             _copy(source, self.path)
             self._finish_save(report.read_bytes() if report.exists() else None)
         return rig
 
-    def _load_checked(self, path: Path) -> Rig:
+    def load_checked(self, path: Path) -> Rig:
         rig = Rig.load(path, self._names)
         saved = [camera.name for camera in rig.cameras]
         if self._names and sorted(saved) != sorted(self._names):
@@ -98,10 +127,9 @@ class RigStore:
             return None
         refuse_to_replace(self.path)
         earlier = self.earlier()
-        # Do not archive the same file twice, or repeated failed saves would push the older rigs out.
-        with suppress(OSError, IndexError):
-            if (newest := self.history / f"{earlier[0]}.yaml").read_bytes() == self.path.read_bytes():
-                return newest
+        # A rig is kept once, or going back and forth would push the older ones out.
+        if kept := [path for path in self.earlier_paths() if digest(path) == digest(self.path)]:
+            return kept[0]
         number = int(earlier[0].split("_")[0]) + 1 if earlier else 1
         modified = time.strftime("%Y-%m-%d_%H-%M-%S", time.localtime(self.path.stat().st_mtime))
         archived = self.history / f"{number:04}_{modified}.yaml"
@@ -110,15 +138,12 @@ class RigStore:
             _copy(self.report_path, archived.with_suffix(".html"))
         return archived
 
-    def _digest(self) -> bytes:
-        return hashlib.sha256(self.path.read_bytes()).hexdigest().encode()
-
     def _finish_save(self, report: bytes | None, is_provisional: bool = False) -> None:
         """Writes the report and prunes the history. Errors are ignored, because the rig is already saved."""
         with suppress(OSError, InputError):
             self._provisional_path.unlink(missing_ok=True)
             if is_provisional:
-                self._provisional_path.write_bytes(self._digest())
+                self._provisional_path.write_bytes(digest(self.path).encode())
             self.report_path.unlink(missing_ok=True)
             for path in self.earlier_paths()[MAX_EARLIER:]:
                 path.unlink(missing_ok=True)
@@ -128,6 +153,25 @@ class RigStore:
                     temporary.write_bytes(report)
 
 
+def digest(path: Path) -> str:
+    """Empty if the file cannot be read."""
+    with suppress(OSError):
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    return ""
+
+
+def modified_at(path: Path) -> datetime:
+    return datetime.fromtimestamp(int(path.stat().st_mtime)).astimezone()
+
+
+def _name_in(path: Path) -> str | None:
+    with suppress(InputError):
+        return Rig.load(path).name
+    return None
+
+
 def _copy(source: Path, target: Path) -> None:
+    """It keeps its date."""
     with replacing(target) as temporary:
         temporary.write_bytes(source.read_bytes())
+        os.utime(temporary, ns=(time.time_ns(), source.stat().st_mtime_ns))

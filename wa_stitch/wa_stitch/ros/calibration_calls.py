@@ -1,6 +1,8 @@
 """The services and the action that calibrate a running rig, restore it and save its views."""
 
+import json
 import math
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
@@ -10,25 +12,29 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future as RosFuture
 from std_srvs.srv import Trigger
 from wa_interfaces.action import CalibrateDrive
-from wa_interfaces.srv import Calibrate, RestoreRig
+from wa_interfaces.srv import Calibrate, ConsoleAction, RestoreRig
 
 from wa_rectify.ros.node import LiveNode
+from wa_rectify.runtime.runtime import describe_failure
+from wa_rectify.runtime.threads import pool
 from wa_stitch.calibration.calibrator import CalibrationRequest
 from wa_stitch.calibration.drive.keyframes import Progress
 from wa_stitch.live.rig_manager import Answer, RigManager
-from wa_stitch.options.hints import MAX_DRIVE_S
+from wa_stitch.options.hints import MAX_DRIVE_S, USUAL_DRIVE_S
 
-_USUAL_DRIVE_S = 120.0
+_CONSOLE_THREADS = 8
 
 
 class CalibrationCalls:
-    def __init__(self, node: LiveNode, rigs: RigManager) -> None:
-        self._rigs = rigs
+    def __init__(self, node: LiveNode, rigs: RigManager, act: Callable[[str, Any], object]) -> None:
+        """`act` serves a console in another process."""
+        self._rigs, self._act = rigs, act
         # In the node's own group, a waiting call would hold up every frame.
         group = ReentrantCallbackGroup()
         node.create_service(Calibrate, "calibrate", self._calibrate, callback_group=group)
         node.create_service(RestoreRig, "restore_rig", self._restore, callback_group=group)
         node.create_service(Trigger, "save_views", self._save_views, callback_group=group)
+        node.create_service(ConsoleAction, "console_action", self._console_action, callback_group=group)
         self.action_server = ActionServer(
             node,
             CalibrateDrive,
@@ -54,7 +60,7 @@ class CalibrationCalls:
         answer = Answer("bad_input", f"Give a timeout_s from 0 to {MAX_DRIVE_S}.")
         if 0 <= (timeout_s := goal.request.timeout_s) <= MAX_DRIVE_S:
             asked = CalibrationRequest(
-                drive_s=timeout_s or _USUAL_DRIVE_S,
+                drive_s=timeout_s or USUAL_DRIVE_S,
                 on_progress=tell,
                 is_cancelled=lambda: goal.is_cancel_requested,
             )
@@ -74,6 +80,18 @@ class CalibrationCalls:
         answer: Answer = await _awaitable(self._rigs.save_views())
         return Trigger.Response(success=answer.success, message=answer.message)
 
+    async def _console_action(
+        self, request: ConsoleAction.Request, _response: object
+    ) -> ConsoleAction.Response:
+        def act() -> ConsoleAction.Response:
+            try:
+                result = json.dumps(self._act(request.action, json.loads(request.arguments)))
+            except Exception as error:
+                return ConsoleAction.Response(success=False, result=describe_failure(error))
+            return ConsoleAction.Response(success=True, result=result)
+
+        return await _awaitable(pool("console", _CONSOLE_THREADS).submit(act))
+
     def _fields(self, answer: Answer) -> dict[str, Any]:
         return {
             "success": answer.success,
@@ -87,7 +105,7 @@ class CalibrationCalls:
         }
 
 
-def _awaitable(future: Future[Answer]) -> RosFuture:
+def _awaitable(future: Future[Any]) -> RosFuture:
     awaitable = RosFuture()
     future.add_done_callback(lambda done: awaitable.set_result(done.result()))
     return awaitable

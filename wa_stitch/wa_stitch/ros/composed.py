@@ -25,7 +25,7 @@ def composed_nodes() -> Iterator[LiveNode]:
     if stitch.read(ConsoleOptions).console:
         from wa_stitch.ros.console_node import ConsoleNode
 
-        yield ConsoleNode(sources=stitch.sources, view=stitch.view)
+        yield ConsoleNode(sources=stitch.sources, view=stitch.view, act=stitch.actions)
     if any(stitch.read(SourceOptions).sources):
         from wa_stitch.ros.camera_node import CameraNode
 

@@ -9,6 +9,7 @@ from wa_rectify.ros.node import LiveNode
 from wa_rectify.ros.topic_source import TopicSource
 from wa_stitch import Hints
 from wa_stitch.calibration.calibrator import Calibrator
+from wa_stitch.console.actions import RigActions
 from wa_stitch.live.pipeline import Pipeline
 from wa_stitch.live.rig_manager import RigManager
 from wa_stitch.options.nodes import SourceOptions, StitchNodeOptions
@@ -52,7 +53,8 @@ class StitchNode(LiveNode):
         tf = TfPublisher(self, self.sources, self._tf, options.camera_tf)
         RigPublisher(self, pipeline, options.cameras, tf, options.frame_id or self.optical_frame("panorama"))
         ViewParameters(self, self._rigs.in_use)
-        self._calls = CalibrationCalls(self, self._rigs)
+        self.actions = RigActions(self._rigs, self.sources, options)
+        self._calls = CalibrationCalls(self, self._rigs, self.actions)
 
     def destroy_node(self) -> None:
         # rclpy leaves an action server alive, and with it the process's shared memory.

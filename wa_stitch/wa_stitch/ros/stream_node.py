@@ -12,7 +12,9 @@ from wa_rectify.io.sources.source import Source
 from wa_rectify.options.video import OutputOptions
 from wa_rectify.ros.node import LiveNode
 from wa_rectify.ros.topic_source import TopicSource
+from wa_stitch.options.nodes import SourceOptions, StitchNodeOptions
 from wa_stitch.options.views import OutputViews
+from wa_stitch.rig.store import rig_path
 from wa_stitch.ros.topics import image_topic
 from wa_stitch.views.view import PANORAMA
 
@@ -31,7 +33,15 @@ class StreamNode(LiveNode):
         view = view or cache(lambda name: TopicSource(self, name, image_topic(name)))
         shown = self.declare(OutputViews)
         streamed, recorded = view(shown.stream_view or PANORAMA), view(shown.record_view or PANORAMA)
-        self._outputs = LiveOutputs(self.runtime, streamed, self.declare(OutputOptions), recorded, cameras)
+        rig = self.read(StitchNodeOptions).rig or self.read(SourceOptions).default_rig()
+        self._outputs = LiveOutputs(
+            self.runtime,
+            streamed,
+            self.declare(OutputOptions),
+            recorded,
+            cameras,
+            rig_path(rig, self.get_namespace()),
+        )
         for output in OUTPUT_SETTINGS:
             self.create_service(Trigger, f"start_{output}", partial(self._switch, output, True))
             self.create_service(Trigger, f"stop_{output}", partial(self._switch, output, False))

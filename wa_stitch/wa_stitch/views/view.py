@@ -18,8 +18,8 @@ MAX_VIEWS = 16
 GROUND_PROJECTIONS: tuple[ProjectionName, ...] = "top", "bowl"
 _NOT_FOR_PANORAMAS = "forward_m", "left_m", "metres_per_pixel", "range_m"
 _NOT_FOR = {
-    "top": ("keep_proportions", "crop", "fov_deg", "pitch_deg", "roll_deg", "range_m"),
-    "bowl": ("crop", "metres_per_pixel"),
+    "top": ("keep_proportions", "crop", "fov_deg", "pitch_deg", "roll_deg", "shift_deg", "range_m"),
+    "bowl": ("crop", "shift_deg", "metres_per_pixel"),
 }
 
 

@@ -1,9 +1,12 @@
 """The stream and the recording, which an operator can switch on and off."""
 
 from functools import partial
+from pathlib import Path
 from typing import Literal, TypeAlias
 
+from wa_rectify.errors import InputError
 from wa_rectify.io.address import Url
+from wa_rectify.io.files.access import replacing
 from wa_rectify.io.sinks.microphone import NO_CAMERAS, Cameras, Microphone, filmed_s
 from wa_rectify.io.sinks.stream_sender import StreamSender
 from wa_rectify.io.sources.source import Source
@@ -26,8 +29,13 @@ class LiveOutputs:
         options: OutputOptions,
         recorded: Source | None = None,
         cameras: Cameras = NO_CAMERAS,
+        beside: Path | None = None,
     ) -> None:
-        """`recorded` is for a recording of another picture than the stream's. `cameras` give the sound."""
+        """`recorded` is for a recording of another picture than the stream's. `cameras` give the sound.
+
+        An output that is switched off stays off after a restart, by a file `beside` this path.
+        """
+        self._beside = beside
         self._senders: dict[OutputName, StreamSender] = {}
         targets: dict[OutputName, Url | OutputOptions | None] = {
             "streaming": options.url(),
@@ -40,7 +48,8 @@ class LiveOutputs:
         for name, sender in self._senders.items():
             runtime.on_stop(sender.close)
             runtime.health.follow(name, partial(_status, sender))
-            sender.switch(name == "recording" or options.stream_at_start)
+            is_stopped = (marker := self._marker(name)) and marker.exists()
+            sender.switch((name == "recording" or options.stream_at_start) and not is_stopped)
             _connect(recorded if recorded and name == "recording" else picture, sender)
 
     def switch(self, name: OutputName, on: bool) -> Status:
@@ -49,7 +58,20 @@ class LiveOutputs:
                 "error", f"{name.capitalize()} is not set up. Start again with {OUTPUT_SETTINGS[name]}."
             )
         self._senders[name].switch(on)
+        try:
+            if (marker := self._marker(name)) and on:
+                marker.unlink(missing_ok=True)
+            elif marker:
+                with replacing(marker) as temporary:
+                    temporary.touch()
+        except (OSError, InputError):
+            return Status(
+                "error", f"{name.capitalize()} is switched only until a restart: cannot write {marker}."
+            )
         return Status("ok", f"{name.capitalize()} is switched {'on' if on else 'off'}.")
+
+    def _marker(self, name: OutputName) -> Path | None:
+        return self._beside and self._beside.with_name(f"{self._beside.stem}.{name}.stopped")
 
     def _is_on(self, name: OutputName) -> bool:
         return name in self._senders and self._senders[name].is_on
