@@ -15,6 +15,8 @@ PACKAGES := scripts/tf2_msgs wa_interfaces wa_rectify wa_stitch
 WORKSPACE_INPUTS := $(shell find $(PACKAGES) launch config -name __pycache__ -prune -o \
 	\( -type d -o -name CMakeLists.txt -o -name package.xml -o -name '*.msg' -o -name '*.srv' -o -name '*.action' \) -print)
 
+# The tests start hundreds of processes, which would each compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
 # A ROS distribution that the caller has sourced must not mix with the wheels.
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
 export LD_LIBRARY_PATH := $(shell tr : '\n' <<< "$$LD_LIBRARY_PATH" | grep -v ^/opt/ros/ | paste -sd : -)
@@ -24,7 +26,8 @@ export LD_LIBRARY_PATH := $(shell tr : '\n' <<< "$$LD_LIBRARY_PATH" | grep -v ^/
 demo: $(VENV)/.project
 	$(VENV)/bin/wa-stitch demo
 
-test: $(VENV)/.training $(VENV)/.ros-wheels
+# PyTorch installs while the workspace builds.
+test: $(VENV)/.ros-wheels
 	$(MAKE) --no-print-directory --jobs 3 --output-sync lint ros $(VENV)/.programs
 	$(PYTEST) $(PYTEST_ARGS)
 

@@ -96,17 +96,17 @@ def test_a_live_run_that_cannot_draw_stops_with_the_reason(rig, tmp_path, monkey
 
 
 def test_a_bag_is_streamed_and_converted(server, keep, run, rig, pictures, good_panorama, tmp_path):
-    rows = [("/left/image_raw", raw, pictures[0], i / 10, i / 10) for i in range(50)]
-    rows += [("/right/image_raw/compressed", compressed, pictures[1], i / 10, i / 10) for i in range(50)]
+    rows = [("/left/image_raw", raw, pictures[0], i / 5, i / 5) for i in range(50)]
+    rows += [("/right/image_raw/compressed", compressed, pictures[1], i / 5, i / 5) for i in range(50)]
     bag = write_bag(tmp_path / "bag", rows)
     topics = f"{bag}:/left/image_raw", f"{bag}:/right/image_raw/compressed"
     viewer = keep(Viewer(server.url("rtmp", "live/a")))
-    assert run(*topics, "--rig", rig, "-o", server.url("rtmp", "live/a")).wait(60) == 0
+    assert run(*topics, "--rig", rig, "--stream-rate-hz", 5, "-o", server.url("rtmp", "live/a")).wait(60) == 0
     # The last frame may be a key frame, which the bitrate leaves coarser.
     assert error_of(viewer.picture(), good_panorama) < 8
     succeed(wa_stitch, "run", *topics, "--rig", rig, "-o", tmp_path / "a.mp4")
     frames, rate = decoded(tmp_path / "a.mp4")
-    assert (len(frames), rate) == (50, 10) and error_of(frames[-1], good_panorama) < 4
+    assert (len(frames), rate) == (50, 5) and error_of(frames[-1], good_panorama) < 4
 
 
 def test_videos_are_moved_by_their_time_offsets(tmp_path):

@@ -306,5 +306,5 @@ def test_a_suspended_program_is_stale_and_a_stop_outlasts_a_restart(site):
     site.program.start()
     site.open("Health")
     expect(site.page.locator("body")).not_to_have_class("stale")
-    expect(site.page.locator("#notes")).to_contain_text("Not streaming")
+    expect(site.page.locator("#notes")).to_contain_text("It was stopped")
     expect(site.worst).to_contain_text("Few matches.")

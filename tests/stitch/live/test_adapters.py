@@ -74,12 +74,18 @@ def launch(request, server):
         assert process.returncode == 0 and "Traceback" not in output, output
 
 
+def only(host):
+    """For what the other host's own tests cover."""
+    return pytest.mark.parametrize("launch", [host], indirect=True)
+
+
 def as_files(folder, **pictures):
     for name, picture in pictures.items():
         cv2.imwrite(str(folder / f"{name}.png"), picture)
     return {name: str(folder / f"{name}.png") for name in pictures}
 
 
+@only("command")
 def test_a_stream_waits_and_going_back_does_not_swap_the_cameras(
     launch, server, keep, pictures, good_rig, good_panorama, tmp_path
 ):
@@ -96,6 +102,7 @@ def test_a_stream_waits_and_going_back_does_not_swap_the_cameras(
     until(lambda: error_of(viewer.picture(), good_panorama) < 6)
 
 
+@only("command")
 def test_a_knocked_camera_is_noticed(launch, scene, pictures, good_rig, tmp_path):
     good_rig.save(tmp_path / "rig.yaml")
     lens = scene.cameras[1].lens
@@ -132,7 +139,7 @@ def test_a_dead_network_camera_has_the_rigs_name_for_it(launch, server, keep, tm
     assert [camera["name"] for camera in console.ask("state")["cameras"]] == names
 
 
-@pytest.mark.parametrize("launch", ["nodes"], indirect=True)
+@only("nodes")
 def test_the_console_adds_a_view_that_outlasts_a_calibration(launch, pictures, good_rig, tmp_path):
     cameras = {name: str(tmp_path / f"{name}.png") for name in ("left", "right")}
     for path, picture in zip(cameras.values(), pictures, strict=True):

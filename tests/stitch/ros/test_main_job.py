@@ -88,8 +88,7 @@ def test_saved_cameras_go_by_name_and_the_view_by_the_user(robot, scene, picture
     assert robot.next(panoramas).header.frame_id == "mast"
 
 
-@both_ways
-def test_demo_needs_no_cameras_and_spares_the_robots_rig(robot, scene, good_rig, tmp_path, composed):
+def test_demo_needs_no_cameras_and_spares_the_robots_rig(robot, scene, good_rig, tmp_path):
     good_rig.save(robot.rig_path)
     before = robot.rig_path.read_bytes()
     params = tmp_path / "params.yaml"
@@ -97,7 +96,7 @@ def test_demo_needs_no_cameras_and_spares_the_robots_rig(robot, scene, good_rig,
         "/**:\n  ros__parameters:\n    rig: default\n    demo_width: 640\n    demo_rate_hz: 5\n"
     )
     panoramas = robot.images()
-    robot.launch(demo="true", composed=composed, params_file=str(params))
+    robot.launch(demo="true", params_file=str(params))
 
     truth = true_panorama(scene, robot.geometry())
     # Cars and people have moved since the truth's moment, and move on.

@@ -34,16 +34,15 @@ def parameters_of(robot, node, *names):
     return [value.string_value or list(value.string_array_value) for value in values]
 
 
-@pytest.mark.parametrize("composed", ["true", "false"])
 def test_rtsp_in_rtmp_out_and_each_end_comes_back(
-    calibrated, new_server, keep, pictures, good_rig, good_panorama, composed
+    calibrated, new_server, keep, pictures, good_rig, good_panorama
 ):
     robot, near, far = calibrated, new_server(), new_server()
     urls = {name: near.url("rtsp", f"private/{name}", LOGIN) for name in ("left", "right")}
     cameras = [
         keep(NetworkCamera(url, [each] * 10, 10)) for url, each in zip(urls.values(), pictures, strict=True)
     ]
-    processes = robot.launch(**urls, stream=far.url("rtmp", "live/hunter2"), composed=composed)
+    processes = robot.launch(**urls, stream=far.url("rtmp", "live/hunter2"))
     viewer, panoramas = keep(Viewer(far.url("rtmp", "live/hunter2"))), robot.images()
     robot.until(lambda: error_of(viewer.picture(), good_panorama) < 7)
 

@@ -17,15 +17,19 @@ from wa_rectify.io.sources.synchronizer import Synchronizer
 from wa_rectify.options.video import TimingOptions
 from wa_stitch.calibration.aiming import estimate_overlaps
 from wa_stitch.calibration.matching.matches import Pair
+from wa_stitch.calibration.matching.rectified_pair import is_vehicle
 from wa_stitch.live.rig_frames import RigFrames
 from wa_stitch.live.rig_overlaps import Greys, RigOverlaps
+from wa_stitch.live.vehicle_knocks import VehicleKnocks
 from wa_stitch.render.seams import seam_lines
 from wa_stitch.rig.rig import Rig
 
 _OPEN_S, _WAIT_S = 3.0, 1.5
 # As shares of a picture.
 _LITTLE_OVERLAP, _MUCH_OVERLAP, _GOOD_SEAM = 0.15, 0.7, 0.002
+_GOOD_SEAM_DEG = 1.0
 _LINE_POINTS = 40
+_NO_PICTURE = {"level": "error", "message": "no picture"}
 
 
 class LiveOverlaps:
@@ -35,7 +39,8 @@ class LiveOverlaps:
         self._sources, self._asked_s = sources, -math.inf
         self._synchronizer = Synchronizer(timing.offsets_s(len(sources)), timing.timeout_s)
         self._synchronizer.listen_to(sources, lambda: time.monotonic() - self._asked_s < _OPEN_S)
-        self._overlaps, self._lock = lru_cache(1)(RigOverlaps), threading.Lock()
+        self._overlaps, self._knocks = lru_cache(1)(RigOverlaps), lru_cache(1)(VehicleKnocks)
+        self._lock = threading.Lock()
 
     def aim(self) -> list[dict[str, Any]]:
         """A row for each pair that overlaps, and for each camera that overlaps none."""
@@ -61,13 +66,18 @@ class LiveOverlaps:
             moment = RigFrames.of(rig.cameras, self._sources, self._moment(), are_corrected=False)
             overlaps = self._overlaps(rig.cameras)
             greys = overlaps.greys(moment.frames)
-            return [
-                {
-                    "cameras": [rig.cameras[index].name for index in pair],
-                    **_judged(rig, overlaps, pair, greys),
-                }
-                for pair in overlaps.pairs
-            ]
+            if is_vehicle(rig.cameras):
+                errors_deg = self._knocks(rig.cameras, overlaps).errors_deg(greys)
+                judged = {pair: _judged_by_angle(error) for pair, error in errors_deg.items()}
+            else:
+                judged = {pair: _judged_by_shift(rig, overlaps, pair, greys) for pair in overlaps.pairs}
+        return [
+            {
+                "cameras": [rig.cameras[index].name for index in pair],
+                **(own if set(pair) <= greys.keys() else _NO_PICTURE),
+            }
+            for pair, own in judged.items()
+        ]
 
     def _moment(self) -> Sequence[Capture | None]:
         self._asked_s = time.monotonic()
@@ -103,9 +113,14 @@ def _advice(share: float) -> dict[str, Any]:
     return {"share": share, "level": "ok", "message": "That is enough."}
 
 
-def _judged(rig: Rig, overlaps: RigOverlaps, pair: Pair, greys: Greys) -> dict[str, str]:
-    if not set(pair) <= greys.keys():
-        return {"level": "error", "message": "no picture"}
+def _judged_by_angle(error_deg: float | None) -> dict[str, str]:
+    """Between a vehicle's cameras, all that stands up is shifted, however good the rig."""
+    if error_deg is None:
+        return {"level": "unknown", "message": "too little matches to judge"}
+    return {"level": "ok" if error_deg < _GOOD_SEAM_DEG else "warn", "message": f"{error_deg:.1f}° off"}
+
+
+def _judged_by_shift(rig: Rig, overlaps: RigOverlaps, pair: Pair, greys: Greys) -> dict[str, str]:
     if overlaps.lines_up(pair, greys, math.inf) is None:
         return {"level": "unknown", "message": "too plain to judge"}
     if (shift_px := overlaps.shift_px(pair, greys)) is None:

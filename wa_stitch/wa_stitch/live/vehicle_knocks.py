@@ -62,6 +62,11 @@ class _Overlap:
         return float(np.degrees(np.linalg.norm(usual * _LEAST_KNOCK)) * is_confirmed)
 
     @property
+    def error_deg(self) -> float:
+        """By the latest check that matched."""
+        return float(np.degrees(np.linalg.norm(self._rotations[-1] * _LEAST_KNOCK)))
+
+    @property
     def is_steady(self) -> bool:
         return bool(self._rotations) and not self._is_off(np.median(list(self._rotations)[-3:], axis=0), 0.5)
 
@@ -84,6 +89,11 @@ class VehicleKnocks:
         states = {own.pair: own.check(greys) if set(own.pair) <= live else None for own in self._overlaps}
         self.movement = self._movement()
         return states
+
+    def errors_deg(self, greys: Greys) -> dict[Pair, float | None]:
+        """How far each pair is turned from where the rig has it. None if too little matches."""
+        states = self.check(greys, set())
+        return {own.pair: None if states[own.pair] is None else own.error_deg for own in self._overlaps}
 
     def unexplained(self, states: dict[Pair, bool | None]) -> list[Pair]:
         """One overlap may face a wall. A camera that is covered or swapped matches in none."""

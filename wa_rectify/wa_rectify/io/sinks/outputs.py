@@ -47,7 +47,7 @@ class LiveOutputs:
                 self._senders[name] = StreamSender(target, options, microphone)
         for name, sender in self._senders.items():
             runtime.on_stop(sender.close)
-            runtime.health.follow(name, partial(_status, sender))
+            runtime.health.follow(name, partial(self._status, name))
             is_stopped = (marker := self._marker(name)) and marker.exists()
             sender.switch((name == "recording" or options.stream_at_start) and not is_stopped)
             _connect(recorded if recorded and name == "recording" else picture, sender)
@@ -70,6 +70,13 @@ class LiveOutputs:
             )
         return Status("ok", f"{name.capitalize()} is switched {'on' if on else 'off'}.")
 
+    def _status(self, name: OutputName) -> Status:
+        sender, marker = self._senders[name], self._marker(name)
+        level, message, _ = sender.status
+        if not sender.is_on and marker and marker.exists():
+            message += " It was stopped, and stays so after a restart until it is started."
+        return Status(level, message, {"is_on": sender.is_on})
+
     def _marker(self, name: OutputName) -> Path | None:
         return self._beside and self._beside.with_name(f"{self._beside.stem}.{name}.stopped")
 
@@ -79,7 +86,3 @@ class LiveOutputs:
 
 def _connect(picture: Source, sender: StreamSender) -> None:
     picture.listen(lambda capture: sender.offer(capture.frame(), filmed_s(capture)), lambda: sender.is_on)
-
-
-def _status(sender: StreamSender) -> Status:
-    return sender.status._replace(values={"is_on": sender.is_on})
