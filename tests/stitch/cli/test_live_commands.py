@@ -101,7 +101,20 @@ def test_a_bag_is_streamed_and_converted(server, keep, run, rig, pictures, good_
     bag = write_bag(tmp_path / "bag", rows)
     topics = f"{bag}:/left/image_raw", f"{bag}:/right/image_raw/compressed"
     viewer = keep(Viewer(server.url("rtmp", "live/a")))
-    assert run(*topics, "--rig", rig, "--stream-rate-hz", 5, "-o", server.url("rtmp", "live/a")).wait(60) == 0
+    assert (
+        run(
+            *topics,
+            "--rig",
+            rig,
+            "--stream-rate-hz",
+            10,
+            "--bitrate-kbps",
+            3000,
+            "-o",
+            server.url("rtmp", "live/a"),
+        ).wait(60)
+        == 0
+    )
     # The last frame may be a key frame, which the bitrate leaves coarser.
     assert error_of(viewer.picture(), good_panorama) < 8
     succeed(wa_stitch, "run", *topics, "--rig", rig, "-o", tmp_path / "a.mp4")

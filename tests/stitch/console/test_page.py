@@ -135,7 +135,7 @@ def test_a_painted_mask_and_a_height_reach_the_calibration(site):
     site.page.mouse.down()
     site.page.mouse.move(*site.on_screen("#mask-viewer", (200, 60)), steps=3)
     site.page.mouse.up()
-    expect(site.page.locator("#mask-viewer .mask")).to_have_attribute("d", re.compile("M"))
+    expect(site.page.locator("#mask-viewer .painted")).to_have_attribute("d", re.compile("M"))
     site.open("Vehicle")
     expect(site.page.locator("#no-top")).to_contain_text("does not know the ground")
     height = site.page.get_by_label("left: Height")
@@ -248,11 +248,10 @@ def test_rigs_are_named_compared_moved_and_listed_once(site, tmp_path):
     site.open("Rigs")
     rows = site.page.locator("#rigs article")
     rows.first.get_by_label("Name").fill("<b>mast")
-    rows.first.get_by_label("Name").press("Enter")
+    with site.page.expect_download() as download:
+        site.button("Download").first.click()
     expect(rows.first.locator("b").first).to_contain_text("<b>mast · ")
     title, count = rows.first.locator("b").first.inner_text(), rows.count()
-    with site.page.expect_download() as download:
-        site.press("Download")
     rig = Rig.load(download.value.path())
     assert rig.name == "<b>mast"
 
@@ -262,7 +261,7 @@ def test_rigs_are_named_compared_moved_and_listed_once(site, tmp_path):
     )
     (tmp_path / "b.yaml").write_text("cameras: [")
     site.page.get_by_label("Upload").set_input_files(tmp_path / "b.yaml")
-    expect(site.page.locator("#refusal")).to_contain_text("that was uploaded is damaged")
+    expect(site.page.locator("#refusal")).to_contain_text("b.yaml is damaged")
     site.page.get_by_label("Upload").set_input_files(tmp_path / "a.yaml")
     expect(site.worst).to_contain_text("Few matches.")
     expect(site.worst).to_have_class("status warn")
@@ -283,6 +282,14 @@ def test_rigs_are_named_compared_moved_and_listed_once(site, tmp_path):
     site.page.go_back()
     expect(site.page.locator("#report")).to_be_hidden()
     expect(rows.first).to_be_visible()
+
+
+def test_a_lost_rig_file_is_noticed_and_written_again(site):
+    site.rig_path.unlink()
+    site.open("Health")
+    expect(site.page.locator("#notes")).to_contain_text("no longer holds the rig in use")
+    site.open("Picture")
+    assert site.saved().name == "weak"
 
 
 def test_a_refused_stream_is_the_line_in_view(site):

@@ -64,3 +64,14 @@ def test_the_report_holds_its_pictures_and_keeps_names_text_and_masks_hidden():
     panorama, _, camera, _ = (cv2.imdecode(image, cv2.IMREAD_COLOR) for image in data)
     for picture in (panorama, camera):
         assert picture.std() > 30 and not cv2.inRange(picture, (200, 0, 200), (255, 60, 255)).any()
+
+
+def test_naming_a_rig_keeps_its_comments_and_its_date(tmp_path):
+    store = saved(tmp_path, 2)
+    (path,) = store.earlier_paths()
+    path.write_text(f"# Measured in May.\n{path.read_text()}")
+    date = path.stat().st_mtime_ns
+    for name in ("first", 'no: "é" #1'):
+        store.rename(path, name)
+    assert path.read_text("utf-8").startswith("# Measured in May.") and path.stat().st_mtime_ns == date
+    assert store.restore(name).error_px == 1

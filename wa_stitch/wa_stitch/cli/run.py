@@ -121,7 +121,9 @@ class Run:
                 from wa_stitch.console.server import serve_console
                 from wa_stitch.console.state import ConsoleState
 
-                controls = Controls(RigActions(rigs, sources, options), outputs.switch, runtime.health.poll)
+                controls = Controls(
+                    RigActions(rigs, sources, options, bool(self.rig)), outputs.switch, runtime.health.poll
+                )
                 serve_console(runtime, ConsoleState(sources, pipeline.view, controls), self.console)
             run_until_stopped(
                 inputs,

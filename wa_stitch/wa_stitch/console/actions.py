@@ -1,7 +1,7 @@
 """All that the console can ask of a running rig. It lives beside the pipeline, and speaks JSON."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
@@ -43,7 +43,11 @@ def _action(method: _Method) -> _Method:
 class RigActions:
     """An action that fails raises a WaError. One that succeeds shows in `state`, and has no message."""
 
-    def __init__(self, rigs: RigManager, sources: Sequence[Source], timing: TimingOptions) -> None:
+    def __init__(
+        self, rigs: RigManager, sources: Sequence[Source], timing: TimingOptions, is_kept: bool = True
+    ) -> None:
+        """Unless the rig `is_kept`, its folder is deleted at the end."""
+        self._is_kept = is_kept
         self._rigs, self._setup = rigs, rigs.setup
         self._list, self._overlaps = RigList(rigs), LiveOverlaps(sources, timing)
         self._changes = 0
@@ -64,7 +68,8 @@ class RigActions:
         return {
             "has_rig": bool(rig),
             "has_ground": bool(rig and rig.surface.has_ground),
-            "has_unsaved_views": rigs.has_unsaved_views,
+            "has_unsaved_views": bool(rig) and (rigs.has_unsaved_views or not rigs.is_on_disk),
+            "faults": dict(self._file_faults()),
             "views": {name: plain_settings(view) for name, view in rigs.in_use.views().items()},
             "calibration": activity
             and {
@@ -144,9 +149,10 @@ class RigActions:
 
     @_action
     def mask(self, camera: str) -> object:
-        """Its outlines, in thousandths of the frame."""
-        hidden = self._setup.hidden(self._camera(camera))
-        return Mask.of(hidden).outlines if hidden is not None and hidden.any() else []
+        """Outlines in thousandths of the frame: of what is hidden now, and of what is painted."""
+        hidden, now = self._setup.hidden(self._camera(camera)), self._mask_in_use(camera)
+        painted = Mask.of(hidden).outlines if hidden is not None and hidden.any() else []
+        return {"now": now.outlines if now else [], "painted": painted}
 
     @_action
     def paint(
@@ -157,7 +163,9 @@ class RigActions:
         radius_px: Annotated[float, Field(gt=0, le=4000)],
         hides: bool,
     ) -> None:
-        self._setup.paint(self._camera(camera), size, np.array(stroke), radius_px, hides)
+        self._setup.paint(
+            self._camera(camera), size, np.array(stroke), radius_px, hides, self._mask_in_use(camera)
+        )
 
     @_action
     def clear_mask(self, camera: str) -> None:
@@ -175,7 +183,8 @@ class RigActions:
 
     @_action
     def name_rig(self, rig: str, name: Annotated[str, Field(max_length=MAX_NAME)]) -> None:
-        self._wait(partial(self._rigs.rename, self._list.path(rig), name.strip()))
+        self._wait(partial(self._rigs.rename, path := self._list.path(rig), name.strip()))
+        self._list.note_renamed(rig, path)
 
     @_action
     def compare_rigs(self, first: str, second: str) -> object:
@@ -186,8 +195,8 @@ class RigActions:
         return self._list.text(rig)
 
     @_action
-    def upload_rig(self, data: Base64Bytes) -> None:
-        rig = self._list.uploaded(data)
+    def upload_rig(self, name: str, data: Base64Bytes) -> None:
+        rig = self._list.uploaded(name, data)
 
         def store() -> Rig:
             self._rigs.store.save(rig, "")
@@ -199,6 +208,21 @@ class RigActions:
     def report(self, rig: str) -> str:
         path = self._rigs.store.report_of(self._list.path(rig))
         return read_text(path, "report", "calibrate again", _MAX_REPORT_BYTES)
+
+    def _file_faults(self) -> Iterator[tuple[str, str]]:
+        rigs = self._rigs
+        if not self._is_kept:
+            yield "rig file", "All is forgotten at the end. Download the rig, or start with --rig FILE."
+        elif rigs.rig and not rigs.is_on_disk:
+            yield "rig file", f"{rigs.store.path} no longer holds the rig in use. Save the views to write it."
+        try:
+            self._setup.entered().for_cameras(self._setup.names)
+        except InputError as error:
+            yield "setup", str(error)
+
+    def _mask_in_use(self, name: str) -> Mask | None:
+        cameras = rig.cameras if (rig := self._rigs.rig) else ()
+        return next((camera.mask for camera in cameras if camera.name == name), None)
 
     def _rig(self) -> Rig:
         if (rig := self._rigs.rig) is None:

@@ -9,7 +9,7 @@ from wa_rectify import InputError
 from wa_rectify.io.files.access import read_text
 from wa_stitch import Rig
 from wa_stitch.live.rig_manager import RigManager
-from wa_stitch.rig.store import MAX_EARLIER, modified_at
+from wa_stitch.rig.store import MAX_EARLIER, digest, modified_at
 
 RUNNING = "running"
 """Stands for a rig that is in use and in no file."""
@@ -18,6 +18,7 @@ RUNNING = "running"
 class RigList:
     def __init__(self, rigs: RigManager) -> None:
         self._rigs, self._store = rigs, rigs.store
+        self._renamed: dict[str, str] = {}
 
     def rows(self) -> list[dict[str, Any]]:
         """The rig in use comes first, and is described as it runs. The others follow, newest first."""
@@ -40,9 +41,14 @@ class RigList:
         return sorted(rows, key=lambda row: (row["is_in_use"], row["made_s"] or 0), reverse=True)
 
     def path(self, key: str) -> Path:
-        if not (path := self._store.by_digest().get(key)):
+        paths = self._store.by_digest()
+        if not (path := paths.get(key) or paths.get(self._renamed.get(key, ""))):
             raise InputError("That rig is in no file any more. Choose it again from the list.")
         return path
+
+    def note_renamed(self, key: str, path: Path) -> None:
+        """A page may still know it by its old digest."""
+        self._renamed = {key: digest(path)}
 
     def rig(self, key: str) -> Rig:
         return self._rigs.rig if key == RUNNING and self._rigs.rig else Rig.load(self.path(key))
@@ -54,14 +60,14 @@ class RigList:
             self.rig(key).save(path := Path(folder, "rig.yaml"))
             return path.read_text("utf-8")
 
-    def uploaded(self, data: bytes) -> Rig:
+    def uploaded(self, name: str, data: bytes) -> Rig:
         """Checked, and not yet stored."""
         with TemporaryDirectory() as folder:
             (path := Path(folder, "upload")).write_bytes(data)
             try:
                 return self._store.load_checked(path)
             except InputError as error:
-                raise InputError(str(error).replace(str(path), "that was uploaded")) from None
+                raise InputError(str(error).replace(str(path), name)) from None
 
 
 @lru_cache(2 * MAX_EARLIER)

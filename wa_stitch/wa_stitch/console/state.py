@@ -58,6 +58,7 @@ class ConsoleState:
         except WaError as error:
             statuses["rig"] = Status("error", str(error))
         if isinstance(rig, dict):
+            statuses |= {subject: Status("warn", message) for subject, message in rig["faults"].items()}
             self._view_names = set(rig["views"])
             gone = {f"view {name}" for name in self._view_previews.keys() - self._view_names}
             statuses = {subject: status for subject, status in statuses.items() if subject not in gone}

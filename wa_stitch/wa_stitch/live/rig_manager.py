@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,9 @@ from wa_rectify.io.sources.collector import NoFramesError
 from wa_rectify.io.sources.samples import Sampler
 from wa_rectify.runtime.runtime import Runtime, Worker, describe_failure
 from wa_stitch.calibration.calibrate import Calibration
-from wa_stitch.calibration.calibrator import CalibrationRequest, Calibrator, CancelledError
+from wa_stitch.calibration.calibrator import CalibrationRequest, Calibrator
 from wa_stitch.calibration.drive.keyframes import Progress
+from wa_stitch.live.answers import Activity, Answer, code_of
 from wa_stitch.live.camera_monitor import Findings
 from wa_stitch.live.frozen_cameras import describe_frozen
 from wa_stitch.live.provisional import Probation, is_better
@@ -33,32 +34,6 @@ from wa_stitch.views.settings import ViewSettings
 _PERIOD_S = 0.25
 # For how long a refusal stands in the status of a rig that is still in use.
 _REFUSAL_S = 60.0
-
-
-@dataclass(frozen=True)
-class Answer:
-    code: str
-    """As listed in wa_interfaces/srv/Calibrate."""
-    message: str
-    error_px: float | None = None
-    warnings: Sequence[str] = ()
-    time_offsets_s: Sequence[float] = ()
-    gap_m: float | None = None
-
-    @property
-    def success(self) -> bool:
-        return self.code == "ok"
-
-
-@dataclass
-class Activity:
-    """A calibration that is under way."""
-
-    doing: str
-    share: float | None = None
-    """How much of a useful drive it holds."""
-    began_s: float = field(default_factory=time.monotonic)
-    is_cancelled: bool = False
 
 
 class RigManager:
@@ -82,6 +57,7 @@ class RigManager:
         self.setup = Setup(store.path, sampler.names, calibrator.hints)
         self._sampler, self._options = sampler, options
         self._calibrator = replace(calibrator, hints=lambda _: self.setup.hints())
+        self._views_at_start = views
         self._activity: Activity | None = None
         self.file_digest = ""
         """Of the file that the rig in use came from, or went to. Empty if it is in none."""
@@ -106,7 +82,13 @@ class RigManager:
     @property
     def activity(self) -> Activity | None:
         is_queued = any(call[0] == self._calibrate for call in self._calls.copy())
-        return self._activity or (Activity("Waiting for its turn.") if is_queued else None)
+        is_waiting = is_queued or math.isfinite(self._automatic_due_s)
+        return self._activity or (Activity("Waiting for its next try.") if is_waiting else None)
+
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether a restart would bring back the calibration in use."""
+        return self.file_digest == digest(self.store.path) != ""
 
     @property
     def has_unsaved_views(self) -> bool:
@@ -198,8 +180,8 @@ class RigManager:
         self._probation = Probation(rig, time.monotonic()) if is_watched else None
         if is_watched:
             message += " It is provisional: a clearly better rig will replace it."
-        self._as_saved, self._usual_message = self.in_use.replace(rig, framed_by), message
         self.file_digest = digest(self.store.path) if is_stored else ""
+        self._as_saved, self._usual_message = self.in_use.replace(rig, framed_by), message
         self._moved, self._automatic_due_s = (), math.inf
         self._report(rig, message)
 
@@ -211,10 +193,12 @@ class RigManager:
 
     def _restore(self, change_store: Callable[[], Rig]) -> Answer:
         try:
-            rig = self.in_use.settings.applied(change_store())[0]
+            # An earlier rig brings its own views back. Only what was set at the start holds over them.
+            rig = self._views_at_start.applied(change_store())[0]
+            self.in_use.settings = self._views_at_start
             self._use(rig, message := f"Restored an earlier rig. {rig.summary}")
         except Exception as error:
-            return self._failure(_code_of(error), describe_failure(error))
+            return self._failure(code_of(error), describe_failure(error))
         return Answer("ok", message, rig.error_px, rig.warnings)
 
     def _rename(self, path_and_name: tuple[Path, str]) -> Answer:
@@ -232,8 +216,10 @@ class RigManager:
         if (rig := self.rig) is None:
             return Answer("bad_input", "There is no rig to save the views in. Calibrate first.")
         try:
-            is_stored = self.file_digest == digest(self.store.path) != ""
-            self.store.save_views(replace(rig, name=Rig.load(self.store.path).name) if is_stored else rig)
+            if self.is_on_disk:
+                self.store.save_views(replace(rig, name=Rig.load(self.store.path).name))
+            else:
+                self.store.save(rig, "")
             self._as_saved, self.file_digest = rig, digest(self.store.path)
         except InputError as error:
             return Answer("save_failed", str(error))
@@ -282,7 +268,7 @@ class RigManager:
             )
             answer = self._save(self._examine(followed, views), views, is_provisional)
         except Exception as error:
-            answer = self._failure(_code_of(error), describe_failure(error))
+            answer = self._failure(code_of(error), describe_failure(error))
         self._activity = None
         _release_memory()
         if answer.success or self._stopping.is_set():
@@ -328,13 +314,3 @@ class RigManager:
 def _release_memory() -> None:
     """The C library would keep the calibration's hundred megabytes for as long as the process lives."""
     ctypes.CDLL(None).malloc_trim(0)
-
-
-def _code_of(error: Exception) -> str:
-    if isinstance(error, CalibrationError):
-        return error.code.value
-    if isinstance(error, CancelledError):
-        return "cancelled"
-    if isinstance(error, NoFramesError):
-        return "no_frames"
-    return "bad_input" if isinstance(error, InputError) else "fault"

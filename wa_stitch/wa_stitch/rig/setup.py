@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Points
+from wa_rectify.camera.mask import Mask
 from wa_rectify.errors import InputError
 from wa_rectify.io.files.access import read_yaml, write_yaml
 from wa_rectify.io.files.image_file import read_image, write_image
@@ -70,13 +71,20 @@ class Setup:
         return read_image(path).max(axis=2) < 128 if path else None
 
     def paint(
-        self, camera: str, size: tuple[int, int], stroke: Points, radius_px: float, hides: bool
+        self,
+        camera: str,
+        size: tuple[int, int],
+        stroke: Points,
+        radius_px: float,
+        hides: bool,
+        start: Mask | None = None,
     ) -> None:
-        """A stroke of a round brush, in the pixels of a frame of this `size`."""
+        """A round brush's stroke, in the pixels of a frame of this `size`. A first one adds to `start`."""
         scale = min(1, _MASK_SIDE / max(size))
         width, height = (max(1, round(scale * side)) for side in size)
         with self._lock:
             mask, hidden = np.full((height, width), 255, np.uint8), self.hidden(camera)
+            hidden = start.hidden((width, height)) if hidden is None and start else hidden
             if hidden is not None:
                 mask[cv2.resize(hidden.astype(np.uint8), (width, height)) > 0] = 0
             line = np.rint(scale * np.vstack([stroke[:1], stroke])).astype(np.int32)

@@ -1,17 +1,17 @@
 """A rig file, its report, and the rigs that it replaced."""
 
 import hashlib
+import json
 import os
 import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from wa_rectify import InputError
-from wa_rectify.io.files.access import replacing, write_lock
+from wa_rectify.io.files.access import read_text, replacing, write_lock
 from wa_stitch import Rig
 from wa_stitch.rig.imported import refuse_to_replace
 
@@ -95,12 +95,21 @@ class RigStore:
         return self.report_path if path == self.path else path.with_suffix(".html")
 
     def rename(self, path: Path, name: str) -> None:
-        """In place, in every copy of that rig. An older file gets the date that it had."""
-        rig, key = Rig.load(path), digest(path)
-        rig = replace(rig, name=name, calibrated_at=rig.calibrated_at or modified_at(path))
+        """In place, in every copy of that rig. Comments and the file's date stay."""
+        refuse_to_replace(path)
+        key, text = (
+            digest(path),
+            re.sub(r"(?m)^name:.*\n", "", read_text(path, "rig file", "calibrate again")),
+        )
+        line = f"name: {json.dumps(name, ensure_ascii=False)}\n" * bool(name)
+        text = re.sub(r"(?m)^(?=cameras:)", lambda _: line, text)
         with write_lock(self.path):
             for copy in [own for own in (self.path, *self.earlier_paths()) if digest(own) == key]:
-                rig.save(copy)
+                with replacing(copy) as temporary:
+                    temporary.write_text(text, "utf-8", "replace")
+                    if _name_in(temporary) != name:
+                        raise InputError(f"That name cannot be written into {copy}. Edit the file by hand.")
+                    os.utime(temporary, ns=(time.time_ns(), copy.stat().st_mtime_ns))
 
     def restore_from(self, source: Path) -> Rig:
         rig, report = self.load_checked(source), self.report_of(source)

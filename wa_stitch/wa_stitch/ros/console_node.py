@@ -15,6 +15,7 @@ from wa_interfaces.srv import ConsoleAction
 from wa_rectify import InputError
 from wa_rectify.io.sinks.outputs import OUTPUT_SETTINGS, OutputName
 from wa_rectify.io.sources.source import Source, camera_subject
+from wa_rectify.options.video import OutputOptions
 from wa_rectify.ros.diagnostics import from_diagnostics
 from wa_rectify.ros.node import LiveNode
 from wa_rectify.ros.subscription import LazySubscription
@@ -53,6 +54,11 @@ class ConsoleNode(LiveNode):
             lambda: self.get_clock().now().nanoseconds,
         )
         self._heard: dict[tuple[str, str], tuple[Status, float]] = {}
+        outputs = self.read(OutputOptions)
+        for subject, target in (("streaming", outputs.stream), ("recording", outputs.record)):
+            if target:
+                # Its node may have died before any page was open.
+                self._heard["stream", subject] = Status("warn", ""), -math.inf
         self._asked_s = self._opened_s = -math.inf
         LazySubscription(self, DiagnosticArray, "/diagnostics", state.is_open, self._note, depth=100)
         self._actions = self.create_client(ConsoleAction, "console_action")
@@ -87,7 +93,7 @@ class ConsoleNode(LiveNode):
                 present[node, subject] = status._replace(level="warn", message="Waiting for its status.")
             else:
                 present[node, subject] = status._replace(
-                    level="error", message=f"The {node} node has stopped reporting."
+                    level="error", message=f"The {node} node does not report. Check that it is running."
                 )
         statuses = {subject: own for (node, subject), own in present.items() if node in ("stitch", "stream")}
         for camera in self._cameras:

@@ -24,7 +24,11 @@ export function setText(element, text) {
 export const setEnabled = (button, isEnabled) => button.setAttribute("aria-disabled", !isEnabled);
 
 // Builds the children again only if `data` has changed, and gives the focus back by `data-key`.
+// It waits while someone is typing or pressing there.
 export function render(parent, data, build) {
+  clearTimeout(parent.retry);
+  if (parent.querySelector("[data-typed], :active"))
+    return (parent.retry = setTimeout(() => render(parent, data, build), 200));
   if (parent.shown === (parent.shown = JSON.stringify(data))) return;
   const key = parent.contains(document.activeElement) ? document.activeElement.dataset.key : null;
   parent.replaceChildren(...build(data));
@@ -32,6 +36,8 @@ export function render(parent, data, build) {
   const keyed = [...parent.querySelectorAll("[data-key]")];
   (keyed.find((element) => element.dataset.key === key) ?? keyed[0])?.focus({ preventScroll: true });
 }
+
+addEventListener("input", ({ target }) => (target.dataset.typed = ""), true);
 
 export function keyed(key, element) {
   element.dataset.key = key;

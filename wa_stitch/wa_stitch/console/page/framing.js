@@ -91,6 +91,6 @@ find("#add").onclick = async () => {
   const projection = find("#new-kind").value;
   const view = find("#new-name").value.trim() || (projection === "planar" ? "virtual" : projection);
   const changes = { projection, ...NEW_VIEWS[projection] };
-  if (view in state.rig.views || (await act("change_view", { view, changes }))) show(view);
+  if (Object.hasOwn(state.rig.views, view) || (await act("change_view", { view, changes }))) show(view);
 };
 choose("look");

@@ -32,19 +32,21 @@ onState(({ cameras }) => {
 });
 
 function showMask() {
-  const outlines = mask?.camera === chosen.value && viewer.size ? mask.outlines : [];
+  const layers = mask?.camera === chosen.value && viewer.size ? mask.layers : {};
   // Outlines are in thousandths of the frame.
   const transform = viewer.size ? `scale(${viewer.size.map((side) => side / 1000)})` : "";
-  render(viewer.marks, [outlines, transform], () => [
-    shape("path", { d: outlines.map((outline) => `M${outline}Z`).join(""), transform, class: "mask" }),
-  ]);
+  render(viewer.marks, [layers, transform], () =>
+    Object.entries(layers).map(([name, outlines]) =>
+      shape("path", { d: outlines.map((outline) => `M${outline}Z`).join(""), transform, class: name }),
+    ),
+  );
 }
 
 onRevision(
   viewer.element,
   () => ["mask", { camera: chosen.value }],
-  (outlines, { camera }) => {
-    mask = outlines && { camera, outlines };
+  (layers, { camera }) => {
+    mask = layers && { camera, layers };
     showMask();
   },
 );

@@ -30,6 +30,7 @@ function toHint(row) {
       return [name, number];
     }),
   );
+  if (height <= 0) throw new Error(`${row.camera}: its height must be above the ground.`);
   const hasPlace = forward !== undefined || left !== undefined;
   if (hasPlace && [height, forward, left].includes(undefined))
     throw new Error(`${row.camera}: a place needs a height, and how far forward and left it is.`);
@@ -47,8 +48,8 @@ function row([camera, values]) {
 onRevision(
   form,
   () => ["setup"],
-  (setup, _, error) => {
-    if (!setup) return say(error.message);
+  (setup) => {
+    if (!setup) return;
     const rows = Object.entries(setup.cameras).map(([camera, hint]) => [camera, fromHint(hint)]);
     render(find(".list", form), rows, () => rows.map(row));
   },
@@ -56,14 +57,16 @@ onRevision(
 form.oninput = () => say("Not saved yet.");
 form.onsubmit = async (event) => {
   event.preventDefault();
-  if (await attempt(() => call("set_places", { places: [...form.querySelectorAll("article")].map(toHint) }))) say("");
+  if (!(await attempt(() => call("set_places", { places: [...form.querySelectorAll("article")].map(toHint) })))) return;
+  for (const input of form.querySelectorAll("input")) delete input.dataset.typed;
+  say("");
 };
 find("#usual").onclick = () => {
   const rows = [...form.querySelectorAll("article")];
   const isNamed = rows.every(({ camera }) => CAR.some(([side]) => side.test(camera)));
   rows.forEach((own, index) => {
     const [, values] = isNamed ? CAR.find(([side]) => side.test(own.camera)) : CAR[index % CAR.length];
-    for (const input of own.querySelectorAll("input")) input.value = values[input.name];
+    for (const input of own.querySelectorAll("input")) [input.value, input.dataset.typed] = [values[input.name], ""];
   });
   say("Not saved yet. Change each number to your own.");
 };

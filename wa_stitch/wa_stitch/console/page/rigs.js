@@ -4,6 +4,8 @@ import { button, find, keyed, make, note, render } from "./dom.js";
 import { onRevision } from "./state.js";
 
 const report = find("#report");
+// Pressing a button ends the typing of a name, which must be saved first.
+let renaming = Promise.resolve();
 
 async function openReport(rig) {
   find("iframe", report).srcdoc = await call("report", { rig });
@@ -21,7 +23,7 @@ async function download({ id, name }) {
 async function upload(file) {
   if (file.size > 1 << 20) throw new Error(`${file.name} is over the limit of 1 MiB. Check that it is a rig file.`);
   const bytes = new Uint8Array(await file.arrayBuffer());
-  await call("upload_rig", { data: btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join("")) });
+  await call("upload_rig", { name: file.name, data: btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join("")) });
 }
 
 function comparison(changes) {
@@ -41,14 +43,16 @@ function row(rig, _, [first]) {
   const compared = make("div");
   const key = (verb) => `${made_s} ${verb}`;
   const naming = keyed(key("name"), make("input", { value: name, placeholder: "Name", ariaLabel: "Name", maxLength: 80, size: 12 }));
-  naming.onchange = () => act("name_rig", { rig: id, name: naming.value });
+  naming.onchange = () => (renaming = act("name_rig", { rig: id, name: naming.value }).then(() => delete naming.dataset.typed));
+  naming.onblur = () => naming.value === name && delete naming.dataset.typed;
+  const action = (text, job) => button(text, key(text), () => renaming.then(() => attempt(job)));
   const compare = async () => compared.replaceChildren(comparison(await call("compare_rigs", { first: id, second: first.id })));
   const controls = [
     isStored && !is_damaged && naming,
-    has_report && button("Report", key("report"), () => attempt(() => openReport(id))),
-    button("Download", key("download"), () => attempt(() => download(rig))),
-    !is_in_use && !is_damaged && first.is_in_use && button("Compare", key("compare"), () => attempt(compare)),
-    !is_in_use && !is_damaged && button("Use this rig", key("use"), () => act("use_rig", { rig: id })),
+    has_report && action("Report", () => openReport(id)),
+    action("Download", () => download(rig)),
+    !is_in_use && !is_damaged && first.is_in_use && action("Compare", compare),
+    !is_in_use && !is_damaged && action("Use this rig", () => call("use_rig", { rig: id })),
   ];
   return make(
     "article",
