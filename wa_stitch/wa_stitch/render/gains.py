@@ -11,15 +11,20 @@ MAX_GAIN = 4.0
 # Darker levels are noisy, and brighter ones are clipped. A ratio needs this many usable pixels.
 DARK, BRIGHT, MIN_PIXELS = 12, 245, 30
 _PRIOR_WEIGHT = 1e-2
+_MAX_LOG_RATIO, _BIN = 4.0, 1 / 1024
 _GREY_CHROMA, _COLOUR_CHROMA = 1.5, 4.0
 
 
 def median_ratio(ratios: Array, levels: Array) -> Array:
     """Of (N, 3) log ratios, by channel. Flare and noise spoil dark `levels`, so those weigh less."""
-    order = np.argsort(ratios, axis=0)
-    totals = np.cumsum(np.square(np.take_along_axis(levels, order, axis=0), dtype=np.float32), axis=0)
-    channels = np.arange(3)
-    return ratios[order[(totals < totals[-1] / 2).sum(axis=0), channels], channels].astype(float)
+    # A histogram is several times faster than sorting.
+    bins = (np.clip(ratios.T, -_MAX_LOG_RATIO, _MAX_LOG_RATIO) / _BIN + (_MAX_LOG_RATIO / _BIN + 0.5)).astype(
+        int
+    )
+    totals = [
+        np.bincount(*channel).cumsum() for channel in zip(bins, np.square(levels.T, dtype=float), strict=True)
+    ]
+    return _BIN * np.array([np.searchsorted(total, total[-1] / 2) for total in totals]) - _MAX_LOG_RATIO
 
 
 def mean_chroma(image: Array, mask: Array | None = None) -> float:
