@@ -4,7 +4,8 @@ from camcorder import GREY, write_clip
 from rectify.io.test_video_files import number, numbered
 from rectify.io.test_video_tracks import pip_times_s, pips, played
 from wa_rectify.errors import InputError
-from wa_rectify.io.files.chapters import grouped, is_video_set, open_video
+from wa_rectify.io.files.chapter_names import grouped, is_video_set
+from wa_rectify.io.files.chapters import open_video
 
 
 def record_chapters(folder, names):

@@ -13,7 +13,7 @@ from wa_rectify.cli.terminal import say, working
 from wa_rectify.intrinsics.working_images import is_blank
 from wa_rectify.io.address import expand_variables
 from wa_rectify.io.camera_address import CameraAddress
-from wa_rectify.io.files.chapters import grouped
+from wa_rectify.io.files.chapter_names import grouped
 from wa_rectify.io.frames.cutout import Cutout
 from wa_rectify.io.frames.yuv import as_grey
 from wa_rectify.io.sources.recordings import Recordings

@@ -113,7 +113,8 @@ def _app(state: ConsoleState) -> Starlette:
 async def _json_object(request: Request) -> dict[str, Any]:
     body = bytearray()
     async for chunk in request.stream():
-        if len(body := body + chunk) > _MAX_BODY_BYTES:
+        body += chunk
+        if len(body) > _MAX_BODY_BYTES:
             raise InputError("That is over the limit of 1 MiB. Check that it is a rig file.")
     try:
         return _ARGUMENTS.validate_json(body or "{}")

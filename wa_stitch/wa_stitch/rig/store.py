@@ -80,9 +80,8 @@ class RigStore:
             advice = f"Choose from {', '.join(earlier)}." if earlier else "Each calibration keeps the last."
             raise InputError(f"{self.history} holds no earlier rig{name and f' named {name}'}. {advice}")
         # After going back, the newest may be the very rig that is in use.
-        return self.restore_from(
-            next((path for path in paths if digest(path) != digest(self.path)), paths[0])
-        )
+        present = digest(self.path)
+        return self.restore_from(next((path for path in paths if digest(path) != present), paths[0]))
 
     def by_digest(self) -> dict[str, Path]:
         """Each distinct rig, with the present file first and then the newest."""
@@ -135,10 +134,10 @@ class RigStore:
         if not self.path.is_file():
             return None
         refuse_to_replace(self.path)
-        earlier = self.earlier()
+        earlier, present = self.earlier(), digest(self.path)
         # A rig is kept once, or going back and forth would push the older ones out.
-        if kept := [path for path in self.earlier_paths() if digest(path) == digest(self.path)]:
-            return kept[0]
+        if kept := next((path for path in self.earlier_paths() if digest(path) == present), None):
+            return kept
         number = int(earlier[0].split("_")[0]) + 1 if earlier else 1
         modified = time.strftime("%Y-%m-%d_%H-%M-%S", time.localtime(self.path.stat().st_mtime))
         archived = self.history / f"{number:04}_{modified}.yaml"

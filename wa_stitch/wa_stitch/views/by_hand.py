@@ -7,6 +7,7 @@ from wa_rectify.camera.rotations import from_yaw_pitch_roll, to_yaw_pitch_roll
 from wa_rectify.errors import InputError
 from wa_rectify.views.projection import PROJECTIONS
 from wa_rectify.views.view import ANGLES
+from wa_stitch.rig.mounting import axes_of
 from wa_stitch.rig.rig import Rig
 from wa_stitch.views.view import GROUND_PROJECTIONS, View, idle_settings
 
@@ -37,9 +38,9 @@ def levelled(rig: Rig, name: str, ends: Points) -> Changes:
         raise InputError("Those points are too close together, or opposite. Choose two that lie well apart.")
     normal, (across, along) = unit(normal), np.abs(np.diff(ends, axis=0)[0])
     down = np.sign(normal @ down) * normal if across > along else unit(down - (down @ normal) * normal)
-    right = unit(np.cross(down, canvas.rig_from_view[:, 2]))
+    right, _, level_ahead = axes_of(down, canvas.rig_from_view[:, 2]).T
     # A virtual camera keeps looking where it did.
-    ahead = canvas.rig_from_view[:, 2] if view.projection == "planar" else np.cross(right, down)
+    ahead = canvas.rig_from_view[:, 2] if view.projection == "planar" else level_ahead
     yaw, pitch, roll = to_yaw_pitch_roll(np.column_stack([right, np.cross(ahead, right), ahead]))
     return {"yaw_deg": yaw, "pitch_deg": pitch, "roll_deg": roll}
 

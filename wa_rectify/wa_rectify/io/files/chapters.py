@@ -7,12 +7,10 @@ from pathlib import Path
 
 from wa_rectify.arrays import Array
 from wa_rectify.errors import InputError
-from wa_rectify.io.files.chapter_names import chapter_paths, grouped, is_video_set, naming_notes
+from wa_rectify.io.files.chapter_names import chapter_paths, naming_notes
 from wa_rectify.io.files.sound import SOUND_RATE_HZ
 from wa_rectify.io.files.video import TimedFrame, Video
 from wa_rectify.io.frames.yuv import Frame
-
-__all__ = ["grouped", "is_video_set", "open_video"]
 
 # Two clock readings, each to the second, or to two seconds on a memory card.
 _CLOCK_TOLERANCE_S = 3.0

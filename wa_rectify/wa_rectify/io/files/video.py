@@ -14,7 +14,6 @@ from av.container import InputContainer
 from wa_rectify.arrays import MAX_PIXELS, Array, check_size
 from wa_rectify.errors import InputError
 from wa_rectify.io.files.container import (
-    LENIENT_METADATA,
     PIXEL_LIMIT,
     avoid_decoder_deadlock,
     damage_error,
@@ -28,8 +27,6 @@ from wa_rectify.io.files.sound import SOUND_RATE_HZ, as_audio_frames, has_playab
 from wa_rectify.io.files.video_packets import decode_frames, scan, stamp_s
 from wa_rectify.io.frames.colour import from_video_frame
 from wa_rectify.io.frames.yuv import Frame, as_bgr
-
-__all__ = ["LENIENT_METADATA", "TimedFrame", "Video", "avoid_decoder_deadlock", "tagged_pixel_aspect"]
 
 _DEFAULT_RATE = Fraction(25)
 # Decoding this much video costs about as much as seeking to a key frame.

@@ -12,11 +12,10 @@ from typing import Any
 import av
 import cv2
 
-from wa_rectify.arrays import MAX_PIXELS
 from wa_rectify.errors import InputError
 from wa_rectify.io.address import Url
+from wa_rectify.io.files.container import PIXEL_LIMIT, tagged_pixel_aspect
 from wa_rectify.io.files.image_file import decoded
-from wa_rectify.io.files.video import tagged_pixel_aspect
 from wa_rectify.io.frames.colour import from_video_frame
 from wa_rectify.io.http_client import HttpClient
 from wa_rectify.io.sources.capture import Capture
@@ -148,8 +147,8 @@ class _PictureDecoder:
     def __init__(self, name: str) -> None:
         self._name = name
         self._lenient, self._strict = (av.CodecContext.create("mjpeg", "r") for _ in range(2))
-        self._lenient.options = {"max_pixels": str(MAX_PIXELS)}
-        self._strict.options = {"max_pixels": str(MAX_PIXELS), "err_detect": "explode"}
+        self._lenient.options = dict(PIXEL_LIMIT)
+        self._strict.options = {**PIXEL_LIMIT, "err_detect": "explode"}
 
     def capture(self, packet: av.Packet, arrival_ns: int) -> Capture | None:
         data = bytes(packet)

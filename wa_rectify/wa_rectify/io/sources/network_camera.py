@@ -12,7 +12,7 @@ from av.container import InputContainer
 from wa_rectify.errors import InputError
 from wa_rectify.io.address import Url
 from wa_rectify.io.connection import PATIENCE_S, explained, secure_options, unsupported_digest, wrong_protocol
-from wa_rectify.io.files.video import LENIENT_METADATA
+from wa_rectify.io.files.container import LENIENT_METADATA
 from wa_rectify.io.http_client import HttpClient
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.io.sources.demuxer import decode_captures

@@ -7,7 +7,8 @@ from typing import TypeAlias
 from wa_rectify.errors import InputError
 from wa_rectify.io.bags.topic import BagTopic, bag_and_topic
 from wa_rectify.io.camera_address import CameraAddress
-from wa_rectify.io.files.chapters import is_video_set, open_video
+from wa_rectify.io.files.chapter_names import is_video_set
+from wa_rectify.io.files.chapters import open_video
 from wa_rectify.io.files.image_file import IMAGE_SUFFIXES, Still, read_image
 from wa_rectify.io.files.video import Video
 from wa_rectify.io.frames.yuv import as_bgr

@@ -15,6 +15,7 @@ from wa_rectify.intrinsics.gravity import PredictedDown
 from wa_rectify.network.inference import Network
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.rig_estimate import RigEstimate
+from wa_stitch.rig.mounting import axes_of
 
 _VIEW = ParametricLens.centred(320, 240, 104, EQUIDISTANT)
 _YAWS_DEG = -40, 0, 40
@@ -33,9 +34,9 @@ def sphere_down(estimate: RigEstimate, inputs: Sequence[CameraInput], roughly: A
     for _ in range(_MAX_PASSES):
         predicted = []
         for camera, lens, rotation in zip(inputs, estimate.ros_lenses, estimate.rotations, strict=True):
-            right = unit(np.cross(down, rotation[:, 2]))
+            level = axes_of(down, rotation[:, 2])
             for yaw_deg in _YAWS_DEG:
-                view = np.column_stack([right, down, np.cross(right, down)]) @ from_yaw_pitch_roll(yaw_deg)
+                view = level @ from_yaw_pitch_roll(yaw_deg)
                 source = (
                     lens.project(rays @ (view.T @ rotation)).astype(np.float32).reshape(_VIEW.height, -1, 2)
                 )

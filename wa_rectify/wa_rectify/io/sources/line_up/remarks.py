@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from wa_rectify.io.files.video import Video
-from wa_rectify.io.sources.line_up.by_clocks import Clocks
+from wa_rectify.io.sources.line_up.by_clocks import Clocks, offsets_by_ends_s
 from wa_rectify.io.sources.line_up.groups import Groups
 
 # Recorders that start together often end a few frames apart.
@@ -34,7 +34,7 @@ def remarks(
     outsiders = [str(videos[index]) for index in groups.outsiders()]
     doubt = f"The recordings may be out of step: {', and '.join(signs)}. " if signs else ""
     guesses = [(f"the {own.name} are right", own.offsets_s) for own in clocks[:1]]
-    guesses += [("they were stopped together", durations_s[0] - durations_s)] * bool(
+    guesses += [("they were stopped together", offsets_by_ends_s(videos))] * bool(
         np.ptp(durations_s) > period_s
     )
     advice = [
