@@ -1,8 +1,10 @@
 """What the console adds to the hints."""
 
 import numpy as np
+import pytest
 
 from wa_rectify.camera.mask import Mask
+from wa_rectify.io.files.image_file import write_image
 from wa_stitch import Hints
 from wa_stitch.rig.setup import Setup
 
@@ -19,3 +21,15 @@ def test_it_adds_to_the_given_hints_and_to_the_mask_in_use(tmp_path):
     assert (hints.cameras["a"].fov_deg, hints.cameras["a"].height_m, len(hints.ground_points)) == (100, 2, 2)
     assert setup.hidden("a")[[20, 20, 90, 90], [50, 60, 50, 150]].tolist() == [True, False, True, False]
     assert setup.hidden("b") is None
+
+
+@pytest.mark.parametrize("white", [1, 100, 255])
+def test_a_stroke_keeps_a_given_mask_however_bright_its_white_is(tmp_path, white):
+    image = np.full((100, 200), white, np.uint8)
+    image[80:] = 0
+    write_image(tmp_path / "bonnet.png", image)
+    given = Hints(cameras={"a": {"mask": tmp_path / "bonnet.png"}})
+    setup = Setup(tmp_path / "rig.yaml", ["a", "b"], lambda _: given)
+    assert np.array_equal(setup.hidden("a"), image == 0)
+    setup.paint("a", (200, 100), np.array([[50.0, 20]]), 5, True)
+    assert setup.hidden("a")[[20, 20, 90], [50, 150, 50]].tolist() == [True, False, True]

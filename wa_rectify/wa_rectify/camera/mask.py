@@ -61,6 +61,12 @@ class Mask:
         return signed_distance(hidden == 0).clip(-UNITS_PER_FRAME, UNITS_PER_FRAME)
 
 
+def hidden_by(image: Array) -> Array:
+    """True where a mask image is dark, beside its brightest level. White may be 1, as in a label image."""
+    light = np.atleast_3d(image)[..., :3].max(axis=2)
+    return light <= light.max() / 2
+
+
 def signed_distance(inside: Array) -> Array:
     within, without = (
         cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)

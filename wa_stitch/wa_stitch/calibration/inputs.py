@@ -11,7 +11,7 @@ import numpy as np
 from wa_rectify.arrays import Array, Points, rescale
 from wa_rectify.camera.camera_info import load_lens
 from wa_rectify.camera.lens import Lens
-from wa_rectify.camera.mask import Mask
+from wa_rectify.camera.mask import Mask, hidden_by
 from wa_rectify.camera.offsets import Offsets
 from wa_rectify.camera.parametric_lens import EQUIDISTANT
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
@@ -222,8 +222,7 @@ def _mask(images: WorkingImages, image: Array | None, hint: Hint) -> Mask | None
     if image is not None:
         if image.ndim not in (2, 3) or not image.size:
             raise InputError(f"The mask of {images.name} has shape {image.shape}. Give an image.")
-        light = np.atleast_3d(image)[..., :3].max(axis=2)
-        parts.append(light <= light.max() / 2)
+        parts.append(hidden_by(image))
         if parts[-1].mean() > 0.95:
             raise InputError(
                 f"The mask of {images.name} hides nearly all of it. Paint it white where the picture is "

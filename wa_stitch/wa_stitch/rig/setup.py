@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Points
-from wa_rectify.camera.mask import Mask
+from wa_rectify.camera.mask import Mask, hidden_by
 from wa_rectify.errors import InputError
 from wa_rectify.io.files.access import read_yaml, write_yaml
 from wa_rectify.io.files.image_file import read_image, write_image
@@ -68,7 +68,7 @@ class Setup:
         with suppress(InputError):
             hints = self.hints()
         path = hints.for_cameras(self.names)[self.names.index(camera)].mask
-        return read_image(path).max(axis=2) < 128 if path else None
+        return hidden_by(read_image(path)) if path else None
 
     def paint(
         self,
