@@ -17,12 +17,19 @@ from wa_stitch.calibration.finishing.photometric import with_exposure
 from wa_stitch.calibration.matching.back_to_back import find_back_to_back
 from wa_stitch.cli.cameras import checked_cameras
 from wa_stitch.cli.main import app as wa_stitch
+from wa_stitch.demo.score import score
 
 
 def circular_pair():
     demo, frames = street(size=(720, 720), fov_deg=204, yaw_deg=180)
     radii = [np.hypot(*(all_pixels(720, 720) - [own.lens.cx, own.lens.cy]).T) for own in demo.cameras]
     return demo, [frame * (own < 354).reshape(720, 720, 1) for frame, own in zip(frames, radii, strict=True)]
+
+
+def test_back_to_back_circular_fisheyes_match_the_true_rig():
+    demo, frames = circular_pair()
+    errors = score(calibrate(frames, projection="equirectangular"), demo)
+    assert errors.fov_deg < 3 and errors.seam_px < 0.2
 
 
 def test_one_stretched_frame_of_a_tilted_360_camera_becomes_a_level_sphere(tmp_path):
