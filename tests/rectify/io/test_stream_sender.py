@@ -67,6 +67,7 @@ def test_each_kind_of_url_carries_an_odd_picture(server, keep, pictures, scheme,
         ("rtmps://127.0.0.1:{rtmps}/live/s3cret", "not trusted"),
         ("rtsp://admin:s3cret@127.0.0.1:{rtsp}/private", "refused the user name or password"),
         ("srt://127.0.0.1:{srt}?streamid=publish:private:admin:s3cret", "does not take the connection"),
+        ("srt://127.0.0.1:{closed}?passphrase=s3cret-phrase", "does not take the connection"),
     ],
 )
 def test_a_refusal_is_named_without_its_secret(server, url, words, capfd):

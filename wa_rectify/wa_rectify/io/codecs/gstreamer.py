@@ -1,5 +1,6 @@
 """GStreamer pipelines through ctypes. PyGObject has no wheels, so it would complicate `pip install`."""
 
+import os
 import re
 from ctypes import CDLL, POINTER, Structure, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from functools import cache
@@ -12,7 +13,7 @@ from wa_rectify.arrays import Array
 from wa_rectify.errors import InputError
 
 _NULL, _PLAYING = 1, 4
-_ERROR = 2
+_ERROR, _WARNING = 2, 4
 _DELTA_UNIT = 1 << 13
 APP_SOURCE = "appsrc name=wa_source is-live=true format=time"
 APP_SINK = "appsink name=wa_sink sync=false"
@@ -77,6 +78,9 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 def load_library() -> SimpleNamespace:
     """The first call on a machine builds GStreamer's plugin registry, which can take many seconds."""
     try:
+        # GStreamer links libunwind. Unless libgcc's unwinder comes first, a plugin mixes the two,
+        # and any C++ exception in it aborts the process. libsrt throws one when a connection closes.
+        CDLL("libgcc_s.so.1", os.RTLD_GLOBAL)
         shared = CDLL("libgstapp-1.0.so.0")
     except OSError:
         raise InputError(
@@ -125,7 +129,7 @@ class GstPipeline:
         """The next sample of the pipeline's `APP_SINK`, or None after the timeout."""
         gst, width, height = self._gst, c_int(), c_int()
         if not (sample := gst.app_sink_try_pull_sample(self._sink, round(timeout_s * 1e9))):
-            self.check()
+            self._raise_error()
             return None
         try:
             structure = gst.caps_get_structure(gst.sample_get_caps(sample), 0)
@@ -138,19 +142,25 @@ class GstPipeline:
         finally:
             gst.mini_object_unref(sample)
 
-    def check(self) -> None:
-        """Raises the first error on the pipeline's bus, if there is one."""
-        if message := self._gst.bus_pop_filtered(self._bus, _ERROR):
-            error = POINTER(_Error)()
-            self._gst.message_parse_error(message, byref(error), None)
+    def has_complained(self) -> bool:
+        """Whether an element has posted a warning or an error since the last call."""
+        if message := self._gst.bus_pop_filtered(self._bus, _ERROR | _WARNING):
             self._gst.mini_object_unref(message)
-            raise self._failure(error)
+        return bool(message)
 
     def close(self) -> None:
         if self._references:
             self._gst.element_set_state(self._references[0], _NULL)
         while self._references:
             self._gst.object_unref(self._references.pop())
+
+    def _raise_error(self) -> None:
+        """Raises the first error on the pipeline's bus, if there is one."""
+        if message := self._gst.bus_pop_filtered(self._bus, _ERROR):
+            error = POINTER(_Error)()
+            self._gst.message_parse_error(message, byref(error), None)
+            self._gst.mini_object_unref(message)
+            raise self._failure(error)
 
     def _own(self, pointer: int) -> int:
         self._references += [pointer] if pointer else []

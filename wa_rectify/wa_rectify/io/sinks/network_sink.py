@@ -52,11 +52,9 @@ class NetworkSink:
     def after_write(self) -> InputError | None:
         """Returns the previous connection's refusal, until this one has lasted `_PROBATION_S`."""
         self._has_written = True
-        if self._pipeline:
-            try:
-                self._pipeline.check()
-            except InputError:
-                raise ConnectionAbortedError from None
+        # srtsink only warns of a lost or refused connection. `auto-reconnect=false` needs GStreamer 1.22.
+        if self._pipeline and self._pipeline.has_complained():
+            raise ConnectionAbortedError
         if time.monotonic() > self._probation_end_s:
             self._last_refusal = None
         return self._last_refusal
@@ -71,7 +69,8 @@ class NetworkSink:
         """PyAV's wheels have no SRT."""
         writer, reader = map(stack.enter_context, socket.socketpair())
         uri = self._url.secret.replace("#", "%23").replace("\\", "%5C").replace('"', "%22")
-        sink = f'srtsink uri="{uri}" sync=false auto-reconnect=false'
+        # The queue's 10 MB take the video while SRT connects, so that a dead server does not block us.
+        sink = f'queue max-size-buffers=0 max-size-time=0 ! srtsink uri="{uri}" sync=false'
         try:
             pipeline = GstPipeline(f"fdsrc fd={reader.fileno()} ! {sink}")
         except InputError:
