@@ -11,12 +11,16 @@ from loopback import NetworkCamera, Viewer
 from rectify.io.test_stream_sender import fed, frames_in
 from rectify.io.test_video_files import CORNERS, QUARTERS, corners, number, numbered
 from support.live import LiveCameras, error_of, until
-from wa_rectify.io.codecs.gst_codecs import GstDecoder
-from wa_rectify.io.frames.colour import to_planes
+from wa_rectify.io.codecs.colour_probe import decoded_colour_space
+from wa_rectify.io.codecs.selection import open_decoder
+from wa_rectify.io.frames.colour import ColourSpace, to_planes
 from wa_rectify.io.frames.yuv import BT709, Yuv, as_bgr
 from wa_rectify.options.video import RecordingOptions
+from wa_stitch.doctor.sample_video import camera_video, time_decoding
 
 ENCODER = "openh264enc bitrate={bps} gop-size={keyframes}"
+# What a Jetson's nvvidconv does to colours.
+TO_LIMITED_BT601 = "videoconvert ! video/x-raw,format=NV12,colorimetry=bt601 ! videoconvert"
 
 
 def open_camera(url, decoder):
@@ -54,15 +58,46 @@ def test_frames_keep_their_stamps_and_colour_tags_through_an_element_that_holds_
         container.mux(stream.encode())
     with av.open(str(tmp_path / "a.mp4")) as container:
         elements, start_ns = "openh264dec ! queue min-threshold-buffers=3", time.time_ns()
-        with closing(GstDecoder(container.streams.video[0], elements)) as decoder:
+        with open_decoder(container.streams.video[0], "a.mp4", elements) as decode:
             packets = enumerate(packet for packet in container.demux() if packet.size)
-            captures = [
-                capture for i, packet in packets for capture in decoder.captures(packet, start_ns + i * 10**8)
-            ]
+            captures = [capture for i, packet in packets for capture in decode(packet, start_ns + i * 10**8)]
     assert [capture.stamp_ns - start_ns for capture in captures[:6]] == [i * 10**8 for i in range(6)]
     assert (captures[0].frame().standard, captures[0].frame().is_full_range) == (BT709, True)
     frame = captures[5].frame()
     assert number(as_bgr(Yuv(frame.luma, frame.chroma))) == 5
+
+
+def test_a_decoder_that_converts_the_colour_space_gives_the_cameras_colours():
+    video = camera_video((160, 120))
+    converted, true = (
+        time_decoding(video, decoder)[0][0] for decoder in (f"openh264dec ! {TO_LIMITED_BT601}", "ffmpeg")
+    )
+    assert error_of(converted.frame().luma[..., None], true.frame().luma[..., None]) > 4
+    assert error_of(converted.image(), true.image()) < 2
+
+
+@pytest.mark.parametrize(
+    ("codec", "elements", "is_full_range", "expected"),
+    [
+        ("h264", "openh264dec", True, "full-range BT.709"),
+        ("h264", f"openh264dec ! {TO_LIMITED_BT601}", False, "limited-range BT.601"),
+        ("hevc", f"libde265dec ! {TO_LIMITED_BT601}", True, "limited-range BT.601"),
+        (
+            "h264",
+            f"openh264dec ! videoscale ! video/x-raw,width=90 ! {TO_LIMITED_BT601}",
+            True,
+            "limited-range BT.601",
+        ),
+        (
+            "h264",
+            "openh264dec ! videoconvert ! video/x-raw,format=GRAY8 ! videoconvert",
+            True,
+            "full-range BT.709",
+        ),
+    ],
+)
+def test_the_decoders_colour_space_is_measured(codec, elements, is_full_range, expected):
+    assert str(decoded_colour_space(codec, ColourSpace(BT709, is_full_range), elements)) == expected
 
 
 @pytest.mark.parametrize("scheme", ["rtmp", "rtsp"])

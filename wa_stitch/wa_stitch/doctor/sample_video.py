@@ -11,12 +11,15 @@ from wa_rectify import InputError
 from wa_rectify.arrays import Image
 from wa_rectify.io.codecs.selection import open_decoder, open_encoder
 from wa_rectify.io.files.video_writer import add_h264
-from wa_rectify.io.frames.colour import to_planes, to_video_frame
+from wa_rectify.io.frames.colour import ColourSpace, to_planes, to_video_frame
+from wa_rectify.io.frames.yuv import BT709
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.network.inference import synthetic_image
 from wa_rectify.options.video import EncoderOptions
 
 FRAMES = 30
+CAMERA_COLOUR_SPACE = ColourSpace(BT709, is_full_range=True)
+"""Many cameras send this, and a hardware decoder may convert it silently."""
 
 
 def sample_image(size: tuple[int, int], index: int) -> Image:
@@ -44,12 +47,11 @@ def time_encoding(size: tuple[int, int], encoder: str) -> tuple[bytes, float]:
     return video.getvalue(), 1000 * float(np.median(times_s))
 
 
-def full_range_video(size: tuple[int, int]) -> bytes:
-    """Many cameras send full-range BT.709, and a hardware decoder may convert it silently."""
+def camera_video(size: tuple[int, int]) -> bytes:
     video = BytesIO()
     with av.open(video, "w", "mpegts") as container:
-        options = {"preset": "ultrafast", "colorspace": "bt709", "color_range": "pc"}
-        stream = add_h264(container, FRAMES, options)
+        stream = add_h264(container, FRAMES, {"preset": "ultrafast"})
+        CAMERA_COLOUR_SPACE.tag(stream.codec_context)
         stream.codec_context.width, stream.codec_context.height = size
         for index in range(FRAMES):
             container.mux(stream.encode(_frame(size, index)))

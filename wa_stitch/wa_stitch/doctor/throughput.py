@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 
 from wa_rectify import Lens, Yuv
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
+from wa_rectify.io.codecs.colour_probe import decoded_colour_space
 from wa_rectify.options.lens import DeviceName
 from wa_rectify.options.video import EncoderOptions
 from wa_rectify.remap.device import find_gpu
 from wa_rectify.runtime.health import Status
 from wa_stitch import Rig, Stitcher, View
 from wa_stitch.doctor.sample_video import (
+    CAMERA_COLOUR_SPACE,
     FRAMES,
+    camera_video,
     check_first_frame,
-    full_range_video,
     sample_image,
     time_decoding,
     time_encoding,
@@ -21,7 +23,8 @@ from wa_stitch.doctor.sample_video import (
 from wa_stitch.rig.camera import Camera
 from wa_stitch.views.framing import frame_view
 
-_ENCODING_TOLERANCE, _DECODING_TOLERANCE = 8, 1
+# In grey levels. A decoder that converts the colour space rounds by about 1.3, and a wrong range gives 7.
+_ENCODING_TOLERANCE, _DECODING_TOLERANCE = 8, 3
 
 
 def default_rig() -> Rig:
@@ -56,12 +59,16 @@ class ThroughputChecks:
 
     def check_decoder(self, decoder: str) -> Status:
         size = EncoderOptions().size_for(*self.rig.cameras[0].lens.size)
-        video = full_range_video(size)
+        video = camera_video(size)
         captures, decode_ms = time_decoding(video, decoder)
         check_first_frame(captures, time_decoding(video, "ffmpeg")[0][0].image(), _DECODING_TOLERANCE)
         count = len(self.rig.cameras)
         what = "{} decodes {} × {}×{}".format(decoder, count, *size)
-        return self._record("decoding", count * decode_ms, what)
+        status = self._record("decoding", count * decode_ms, what)
+        sent = CAMERA_COLOUR_SPACE
+        if decoder == "ffmpeg" or (given := decoded_colour_space("h264", sent, decoder)) == sent:
+            return status
+        return status._replace(message=f"{status.message} It turns {sent} into {given}, and is read as that.")
 
     def check_rate(self) -> Status:
         if "drawing" not in self.stages_ms:

@@ -15,7 +15,7 @@ from wa_rectify.arrays import Array, check_size
 from wa_rectify.errors import InputError
 from wa_rectify.io.codecs.gstreamer import APP_SINK, APP_SOURCE, GstPipeline, GstSample
 from wa_rectify.io.codecs.muxer import Mux
-from wa_rectify.io.frames.colour import as_tagged, from_video_frame
+from wa_rectify.io.frames.colour import ColourSpace, from_video_frame
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.options.video import EncoderOptions
 
@@ -59,11 +59,11 @@ class _Codec:
 
 
 class GstDecoder(_Codec):
-    def __init__(self, stream: av.VideoStream, elements: str) -> None:
-        self._tags = stream.codec_context
-        codec = GST_CODEC_NAMES[self._tags.name]
+    def __init__(self, stream: av.VideoStream, elements: str, output: ColourSpace) -> None:
+        self._output, ffmpeg_codec = output, stream.codec_context.name
+        codec = GST_CODEC_NAMES[ffmpeg_codec]
         # Convert to Annex B with in-band headers: RTMP uses length prefixes, and RTSP may send headers once.
-        self._to_annex_b = BitStreamFilterContext(f"{self._tags.name}_mp4toannexb,dump_extra", stream)
+        self._to_annex_b = BitStreamFilterContext(f"{ffmpeg_codec}_mp4toannexb,dump_extra", stream)
         self._start_ns = time.time_ns() - 60 * 10**9
         elements = JETSON_DECODER if elements == "jetson" else elements
         decode = f"{codec}parse ! {elements} ! video/x-raw,format=I420"
@@ -74,8 +74,7 @@ class GstDecoder(_Codec):
             data = np.frombuffer(bytes(access_unit), np.uint8)
             for sample in self._process(data, max(0, arrival_ns - self._start_ns)):
                 check_size(*sample.size, "The decoder's frame")
-                luma, u, v = _i420_planes(sample.data, *sample.size)
-                frame = as_tagged(luma, u, v, self._tags)
+                frame = self._output.frame(*_i420_planes(sample.data, *sample.size))
                 yield Capture(lambda frame=frame: frame, min(self._start_ns + sample.pts_ns, arrival_ns))  # type: ignore[misc]
 
 

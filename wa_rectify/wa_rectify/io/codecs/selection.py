@@ -9,10 +9,11 @@ from av.container import OutputContainer
 from av.video.frame import PictureType
 
 from wa_rectify.arrays import check_size
+from wa_rectify.io.codecs.colour_probe import decoded_colour_space
 from wa_rectify.io.codecs.gst_codecs import GST_CODEC_NAMES, GstDecoder, GstEncoder
 from wa_rectify.io.codecs.muxer import Mux
 from wa_rectify.io.files.video_writer import add_h264
-from wa_rectify.io.frames.colour import from_video_frame
+from wa_rectify.io.frames.colour import ColourSpace, from_video_frame
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.options.video import EncoderOptions
 
@@ -32,7 +33,9 @@ def open_decoder(stream: av.VideoStream, name: str, decoder: str) -> Iterator[De
     if decoder == "ffmpeg" or stream.codec_context.name not in GST_CODEC_NAMES:
         yield decode_with_ffmpeg
     else:
-        with closing(GstDecoder(stream, decoder)) as codec:
+        tagged = ColourSpace.from_tags(stream.codec_context)
+        output = decoded_colour_space(stream.codec_context.name, tagged, decoder)
+        with closing(GstDecoder(stream, decoder, output)) as codec:
             yield codec.captures
 
 

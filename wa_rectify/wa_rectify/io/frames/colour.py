@@ -5,6 +5,7 @@ ones take longer than decoding.
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import av
 import av.filter
@@ -22,6 +23,29 @@ _STANDARDS = {_BT709: BT709} | dict.fromkeys([_UNSPECIFIED, _BT470, _BT601], BT6
 _PLANAR = "yuv420p", "yuvj420p", "yuv422p", "yuvj422p"
 
 
+class ColourSpace(NamedTuple):
+    """What a frame's Y, U and V values mean."""
+
+    standard: tuple[float, float]
+    is_full_range: bool
+
+    @classmethod
+    def from_tags(cls, tags: av.VideoFrame | av.VideoCodecContext) -> "ColourSpace":
+        return cls(_STANDARDS.get(tags.colorspace, BT709), tags.color_range == _FULL_RANGE)
+
+    def __str__(self) -> str:
+        matrix = "BT.709" if self.standard == BT709 else "BT.601"
+        return f"{'full' if self.is_full_range else 'limited'}-range {matrix}"
+
+    def tag(self, encoder: av.VideoCodecContext) -> None:
+        encoder.colorspace = _BT709 if self.standard == BT709 else _BT601
+        encoder.color_range = _FULL_RANGE if self.is_full_range else _LIMITED_RANGE
+        encoder.color_primaries = encoder.color_trc = _BT709
+
+    def frame(self, luma: Array, u: Array, v: Array) -> Yuv:
+        return Yuv(luma, (u, v), self.standard, self.is_full_range)
+
+
 def from_video_frame(frame: av.VideoFrame) -> Frame:
     """Follows the frame's own range and matrix. The usual formats are neither converted nor copied."""
     if frame.format.name not in _PLANAR or frame.colorspace not in _STANDARDS:
@@ -29,11 +53,7 @@ def from_video_frame(frame: av.VideoFrame) -> Frame:
     luma, u, v = (
         np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes
     )
-    return as_tagged(luma, u, v, frame)
-
-
-def as_tagged(luma: Array, u: Array, v: Array, tags: av.VideoFrame | av.VideoCodecContext) -> Yuv:
-    return Yuv(luma, (u, v), _STANDARDS.get(tags.colorspace, BT709), tags.color_range == _FULL_RANGE)
+    return ColourSpace.from_tags(frame).frame(luma, u, v)
 
 
 def to_planes(frame: Frame) -> Array:
@@ -61,8 +81,7 @@ def black_planes(shape: tuple[int, ...]) -> Array:
 
 def tag_colours(encoder: av.VideoCodecContext) -> None:
     """Tags the stream as `to_planes` converts. Readers that ignore tags, as OpenCV may, assume BT.601 too."""
-    encoder.colorspace, encoder.color_range = _BT601, _LIMITED_RANGE
-    encoder.color_primaries = encoder.color_trc = _BT709
+    ColourSpace(BT601, is_full_range=False).tag(encoder)
 
 
 def _converted_by_ffmpeg(frame: av.VideoFrame) -> Image:
