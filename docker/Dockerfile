@@ -14,6 +14,7 @@ RUN /opt/workspace/src/wa_stitch/docker/build_workspace.sh
 
 # Rigs, recordings, compiled kernels and engines outlive the container.
 VOLUME /data
+WORKDIR /data
 ENV WA_PLATFORM=x86
 # ros2 launch stops its nodes in order on SIGINT, but not on SIGTERM.
 STOPSIGNAL SIGINT

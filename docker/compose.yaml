@@ -17,7 +17,7 @@ services:
       context: ..
       dockerfile: docker/${DOCKERFILE:-Dockerfile}
     runtime: ${RUNTIME:-runc}
-    # Frames from the host's camera drivers pass through shared memory.
+    # Frames from the host's camera drivers pass through shared memory, if they run as HOST_UID.
     ipc: host
     init: true
     env_file: .env
@@ -42,10 +42,13 @@ services:
 
   media:
     <<: *service
-    image: bluenviron/mediamtx:1.15.3
+    # This variant has a shell.
+    image: bluenviron/mediamtx:1.17.1-ffmpeg
+    entrypoint: [sh, /hash_password.sh, /mediamtx]
     environment:
-      MTX_AUTHINTERNALUSERS_1_PASS: ${VIEWER_PASSWORD:?Set VIEWER_PASSWORD in docker/.env}
+      VIEWER_PASSWORD: ${VIEWER_PASSWORD:?Set VIEWER_PASSWORD in docker/.env}
     volumes:
+      - ./hash_password.sh:/hash_password.sh:ro
       - ./mediamtx.yaml:/mediamtx.yml:ro
 
 volumes:

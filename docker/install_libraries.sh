@@ -4,7 +4,8 @@ set -euo pipefail
 
 apt-get update
 DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-    build-essential python3-dev python3-venv gstreamer1.0-plugins-{base,good,bad} "$@"
+    build-essential python3-dev python3-venv gstreamer1.0-plugins-{base,good,bad} \
+    "ros-$ROS_DISTRO-"image-transport{,-plugins} "$@"
 rm -rf /var/lib/apt/lists/*
 
 python3 -m venv --system-site-packages /opt/venv

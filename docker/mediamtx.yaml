@@ -1,4 +1,4 @@
-# Only this machine may publish. Others watch as `viewer`, whose password compose.yaml sets from .env.
+# Only this machine may publish. Others watch as `viewer`, whose password hash_password.sh sets.
 authInternalUsers:
   - user: any
     ips: [127.0.0.1, "::1"]

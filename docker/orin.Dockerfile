@@ -10,13 +10,16 @@ RUN echo 1600cb8cc28258a39bffc1736a75bcbf52d1f2db371a4d020c1b187d2a5a083b /tmp/r
 
 COPY docker/requirements/orin.txt /tmp/requirements.txt
 COPY docker/install_libraries.sh /tmp/
-RUN /tmp/install_libraries.sh ros-humble-ros-base python3-colcon-common-extensions python3-libnvinfer
+# NVIDIA's codecs call lsmod, and do not start without it.
+RUN /tmp/install_libraries.sh ros-humble-ros-base python3-colcon-common-extensions python3-libnvinfer kmod \
+    && ln -s /host/tmp/argus_socket /tmp/argus_socket
 
 COPY . /opt/workspace/src/wa_stitch
 RUN /opt/workspace/src/wa_stitch/docker/build_workspace.sh
 
 # Rigs, recordings, compiled kernels and engines outlive the container.
 VOLUME /data
+WORKDIR /data
 ENV WA_PLATFORM=orin
 # ros2 launch stops its nodes in order on SIGINT, but not on SIGTERM.
 STOPSIGNAL SIGINT

@@ -3,19 +3,23 @@
 import os
 import re
 import runpy
+import string
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import quote
 
 import av
 import pytest
 import yaml
 
 from loopback import MEDIAMTX, Viewer, free_port
+from rectify.io.test_gst_codecs import TO_LIMITED_BT601
 from rectify.io.test_stream_sender import fed
 from rectify.io.test_video_files import CORNERS, QUARTERS, corners
-from support.live import until
+from support.live import LiveCameras, until
+from wa_rectify.io.codecs.gstreamer import GstPipeline
 from wa_stitch.ros.launch.plan import plan
 
 ROOT = Path(__file__).parents[2]
@@ -80,15 +84,21 @@ def test_the_compose_files_launch_arguments_keep_the_cameras_secret(monkeypatch)
 
 @pytest.mark.skipif(not MEDIAMTX.exists(), reason="needs MediaMTX, which `make test` installs")
 def test_the_media_server_shows_the_panorama_only_for_the_password(tmp_path):
-    (variable,), port = COMPOSE["media"]["environment"], free_port()
-    only_loopback = {f"MTX_{each}": "no" for each in ("HLS", "WEBRTC", "SRT", "RTSP", "MOQ")}
-    settings = {variable: "s3cret", "MTX_RTMPADDRESS": f"127.0.0.1:{port}", **only_loopback}
-    server = subprocess.Popen([MEDIAMTX, ROOT / "docker/mediamtx.yaml"], env=settings, cwd=tmp_path)
+    password = f"é {string.punctuation}\\n ".replace(":", "")
+    rtmp, rtsp = f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}"
+    settings = dict.fromkeys(COMPOSE["media"]["environment"], password)
+    settings |= {"MTX_RTMPADDRESS": rtmp, "MTX_RTSPADDRESS": rtsp, "MTX_RTSPTRANSPORTS": "tcp"}
+    settings |= {f"MTX_{name}": "no" for name in ("HLS", "WEBRTC", "SRT", "MOQ")}
+    shell, script, _ = COMPOSE["media"]["entrypoint"]
+    command = [shell, f"{ROOT}/docker{script}", MEDIAMTX, ROOT / "docker/mediamtx.yaml"]
+    server = subprocess.Popen(command, env=settings | {"PATH": os.defpath}, cwd=tmp_path)
     try:
-        url = f"rtmp://127.0.0.1:{port}/panorama"
-        with fed(url, QUARTERS), closing(Viewer(f"{url}?user=viewer&pass=s3cret")) as viewer:
-            until(lambda: viewer.frames)
-            assert corners(viewer.picture()) == pytest.approx(CORNERS, abs=4)
+        url, encoded = f"rtmp://{rtmp}/panorama", quote(password, safe="")
+        with fed(url, QUARTERS):
+            for login in (f"{url}?user=viewer&pass={encoded}", f"rtsp://viewer:{encoded}@{rtsp}/panorama"):
+                with closing(Viewer(login)) as viewer:
+                    until(lambda: viewer.frames, 20)
+                    assert corners(viewer.picture()) == pytest.approx(CORNERS, abs=4)
             with pytest.raises(av.FFmpegError), av.open(url, timeout=5) as stranger:
                 next(stranger.decode(video=0))
     finally:
@@ -106,20 +116,39 @@ def doctor(*options):
 
 def test_the_doctor_measures_a_rig_through_gstreamer(good_rig, tmp_path):
     good_rig.save(tmp_path / "rig.yaml")
-    codecs = "--decoder", "openh264dec", "--encoder", "openh264enc bitrate={bps}"
+    codecs = "--decoder", f"openh264dec ! {TO_LIMITED_BT601}", "--encoder", "openh264enc bitrate={bps}"
     _, found = doctor("--rig", tmp_path / "rig.yaml", *codecs)
     assert {found[subject][0] for subject in ("Model", "Decoder", "Encoder", "Rate")} == {"ok"}
     assert "2 cameras into {}×{}".format(*good_rig.canvas.size) in found["Drawing"][1]
+    assert "turns full-range BT.709 into limited-range BT.601" in found["Decoder"][1]
     drawing_hz, streaming_hz = map(int, re.findall(r"(\d+) Hz", found["Rate"][1]))
     assert drawing_hz > streaming_hz > 0
 
 
 def test_the_doctor_names_each_fault_and_goes_on(tmp_path):
     (tmp_path / "model.onnx").write_bytes(b"half a download")
-    converting = "openh264dec ! videoconvert ! video/x-raw,format=NV12,colorimetry=bt601 ! videoconvert"
+    spoiling = "openh264dec ! videobalance contrast=0.5"
     status, found = doctor(
-        "--model", tmp_path / "model.onnx", "--encoder", "nosuchenc", "--decoder", converting
+        "--model", tmp_path / "model.onnx", "--encoder", "nosuchenc", "--decoder", spoiling
     )
     assert status == 1 and found["Rate"][0] == "ok"
     for subject, words in [("Model", "damaged"), ("Encoder", "nosuchenc"), ("Decoder", "does not come back")]:
         assert found[subject][0] == "FIX" and words in found[subject][1]
+
+
+def test_the_manuals_csi_pipeline_passes_the_launch_and_gives_frames_with_stand_in_elements(keep):
+    (address,) = re.findall(r"^gst:nvarguscamerasrc .*", (ROOT / "docs/sources.md").read_text(), re.MULTILINE)
+    (process,) = plan(["left", "right"], {"left": address, "right": address.replace("id=0", "id=1")})
+    assert address in process.additional_env.values()
+    # Only NVIDIA's elements have NVMM memory. With `identity` for both, GStreamer still reads those caps.
+    unlinked = re.sub(r"nvarguscamerasrc sensor-id=0|nvvidconv .*", "identity", address)
+    GstPipeline(unlinked.removeprefix("gst:")).close()
+    stand_ins = {
+        "nvarguscamerasrc sensor-id=0": "videotestsrc is-live=true pattern=red",
+        "(memory:NVMM)": "",
+        "nvvidconv": "videoconvert",
+    }
+    for real, stand_in in stand_ins.items():
+        address = address.replace(real, stand_in)
+    (image,) = keep(LiveCameras(address)).first()
+    assert image.shape == (1232, 1640, 3) and image[0, 0] == pytest.approx([0, 0, 255], abs=3)
