@@ -22,7 +22,7 @@ from wa_train.settings import Training, described
 from wa_train.training import Run
 from wa_train.validation import view_errors
 
-_REFIT_BATCHES = 16
+_REFIT_BATCHES = _REFIT_BATCH = 16
 
 app = typer.Typer(
     help="Train the correction network.",
@@ -67,7 +67,7 @@ def prune(
     settings, teacher, scenes = _settings(config), _load(network), Scenes.load(images)
     torch.manual_seed(settings.seed)
     student = _load(network)
-    batches = Batches(scenes.split(settings.held_out)[0], settings.batch, settings.mixture, (settings.seed,))
+    batches = Batches(scenes.split(settings.held_out)[0], _REFIT_BATCH, settings.mixture, (settings.seed,))
     pruning.prune(student, keep, (batches[index] for index in range(_REFIT_BATCHES)))
     print(f"Kept {pruning.parameter_count(student):,} of {pruning.parameter_count(teacher):,} parameters.")
     Run(student, scenes, settings, run, teacher).finish()

@@ -1,11 +1,14 @@
 """The losses, with the modules that only they need."""
 
+from dataclasses import replace
+from functools import cache
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from wa_train.data.samples import Sample
-from wa_train.frame import NODES, PX, SIDE, nodes_to_centres
+from wa_train.frame import NODES, PX, SIDE, constant, nodes_to_centres
 from wa_train.network.camera_heads import SPREAD
 from wa_train.network.corrector import Corrector, Prediction
 from wa_train.network.encoder import pretrained_weights, standardised
@@ -25,6 +28,8 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self.settings = network, settings
         self.teacher = teacher.requires_grad_(False) if teacher and settings.losses.teacher else None
+        # Only the pass that is trained is compiled: each other shape of batch would be compiled again.
+        self._predict = torch.compile(network.forward, dynamic=False, disable=not settings.compile)
         width, sides = network.settings.width, network.settings.control_points
         self.perspective = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3))
         self.flow_module = FlowModule(2 * network.settings.embedding) if settings.losses.flow else None
@@ -33,7 +38,9 @@ class Objective(nn.Module):
 
     def forward(self, batch: Sample, with_flow: bool) -> dict[str, Tensor]:
         image, mask, aspect = batch.inputs
-        found = self.network(image, mask, aspect, with_flow)
+        found = self._predict(image, mask, aspect)
+        if not with_flow:
+            found = replace(found, warp=found.warp - found.flow)
         small = F.avg_pool2d(image, SIDE // _COMPARED_SIDE)
         corrected, target = (apply_warp(small, warp) for warp in (found.warp, batch.warp))
         field_error = (self.perspective(found.features).float() - batch.perspective_field).abs()
@@ -61,8 +68,8 @@ class Objective(nn.Module):
     def _warp_loss(self, found: Prediction, warp: Tensor) -> Tensor:
         """The whole warp, and more lightly each head, so that the cascade closes in step by step."""
         heads = zip(found.control_points, self.at_control_points, strict=True)
-        steps = torch.stack([distance_px(points, resample(warp)) for points, resample in heads])
-        return distance_px(found.warp, warp) + 0.25 * steps.mean()
+        steps = torch.stack([log_distance(points, resample(warp)) for points, resample in heads])
+        return log_distance(found.warp, warp) + 0.25 * steps.mean()
 
     def _flow_loss(self, module: FlowModule, found: Prediction, batch: Sample) -> Tensor:
         image, mask, _ = batch.inputs
@@ -77,13 +84,19 @@ class Objective(nn.Module):
 def apply_warp(image: Tensor, warp: Tensor) -> Tensor:
     """The corrected pictures, at the size of the square `image`."""
     with torch.autocast(image.device.type, enabled=False):
-        spread = warp.new_tensor(nodes_to_centres(image.shape[-1]))
+        spread = _spread(image.shape[-1], warp.device)
         points = spread @ warp.transpose(1, 2).reshape(-1, 2, NODES, NODES) @ spread.T
         return F.grid_sample(image, points.permute(0, 2, 3, 1), padding_mode="border", align_corners=False)
 
 
-def distance_px(points: Tensor, truth: Tensor) -> Tensor:
-    return (((points - truth) / PX).square().sum(-1) + 1e-4).sqrt().mean()
+@cache
+def _spread(side: int, device: torch.device) -> Tensor:
+    return torch.tensor(nodes_to_centres(side), device=device)
+
+
+def log_distance(points: Tensor, truth: Tensor) -> Tensor:
+    """log(1 + a picture's mean distance in pixels), so that pictures with no cue do not drown the rest."""
+    return (((points - truth) / PX).square().sum(-1) + 1e-4).sqrt().mean(-1).log1p().mean()
 
 
 def grid_loss(points: Tensor) -> Tensor:
@@ -114,7 +127,7 @@ def lens_loss(lens: Tensor, covariance: Tensor, bounds: Tensor, is_exact: Tensor
     correlation = covariance[:, 0, 1] / variances.sqrt()
     free = 1 - correlation**2
     surprise = (fov**2 - 2 * correlation * fov * shrink + shrink**2) / free + (variances * free).log()
-    return (error / error.new_tensor(SPREAD)).abs().mean(1) + 0.02 * surprise * is_exact
+    return (error / constant(SPREAD, error.device)).abs().mean(1) + 0.02 * surprise * is_exact
 
 
 def down_loss(down: Tensor, sigma_deg: Tensor, truth: Tensor, is_exact: Tensor) -> Tensor:
@@ -137,7 +150,7 @@ def angle_deg(first: Tensor, second: Tensor) -> Tensor:
 def teacher_loss(student: Prediction, teacher: Prediction) -> Tensor:
     count = len(teacher.warp)
     ours, theirs = student.features[:count].float(), teacher.features.float()
-    return F.mse_loss(ours, theirs) / theirs.var() + 0.01 * distance_px(student.warp[:count], teacher.warp)
+    return F.mse_loss(ours, theirs) / theirs.var() + 0.02 * log_distance(student.warp[:count], teacher.warp)
 
 
 def vgg_to_relu3_3(name: str | None) -> nn.Module:

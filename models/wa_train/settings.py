@@ -36,7 +36,7 @@ class Losses(Settings):
     perceptual: float = Field(1, ge=0, description="Squared distance of VGG-16 relu3_3 features.")
     grid: float = Field(1, ge=0, description="Bends of the control grid.")
     flow: float = Field(1, ge=0, description="The flow module's error, and its hold on the control points.")
-    warp: float = Field(1, ge=0, description="Distance from the known warp, in pixels.")
+    warp: float = Field(4, ge=0, description="Distance from the known warp.")
     lens: float = Field(24, ge=0, description="Error of the field of view and shrink, and their covariance.")
     down: float = Field(6, ge=0, description="Error of the way down, and of its uncertainty.")
     perspective: float = Field(15, ge=0, description="Error of each cell's elevation and upward direction.")
@@ -46,10 +46,10 @@ class Losses(Settings):
 class Mixture(Settings):
     """The share of each kind of training picture. A kind is left out if its source is missing."""
 
-    panoramas: float = Field(0.45, ge=0, description="Views of the panoramas through simulated lenses.")
-    built: float = Field(0.2, ge=0, description="Views of random rooms, roads and near objects.")
+    panoramas: float = Field(0.37, ge=0, description="Views of the panoramas through simulated lenses.")
+    built: float = Field(0.22, ge=0, description="Views of random rooms, roads and near objects.")
     photos: float = Field(0.13, ge=0, description="Photographs, bent by simulated lenses.")
-    paper: float = Field(0.22, ge=0, description="The paper's wide-angle, fisheye and irregular warps.")
+    paper: float = Field(0.28, ge=0, description="The paper's wide-angle, fisheye and irregular warps.")
 
 
 class Training(Settings):
@@ -68,6 +68,7 @@ class Training(Settings):
     taught: int = Field(4, ge=1, description="How many of them the teacher sees, when distilling.")
     rate: float = Field(1e-3, gt=0, description="Peak learning rate of the new layers.")
     encoder_rate: float = Field(2e-4, gt=0, description="Peak learning rate of the Swin layers.")
+    muon: bool = Field(False, description="Muon for the weight matrices, in place of Adam. It needs a GPU.")
     warm_up: float = Field(0.06, gt=0, lt=1, description="Share of the run in which the rate rises.")
     tps_only: float = Field(0.3, ge=0, le=1, description="Share of the run before the flow parts join in.")
     frozen_stages: int = Field(2, ge=0, le=4, description="Swin stages that keep their first weights.")
@@ -81,6 +82,7 @@ class Training(Settings):
     validation_views: int = Field(192, ge=1, description="Views of those scenes.")
     save_minutes: float = Field(5, ge=0, description="Time between checkpoints.")
     bf16: bool = Field(True, description="Mixed precision. Switch it off on hardware with no bfloat16.")
+    compile: bool = Field(False, description="torch.compile: slow to start, then faster on a GPU.")
     workers: int = Field(0, ge=0, description="Processes that draw pictures. A GPU needs several.")
     seed: int = Field(0, ge=0, description="Seeds the weights and the pictures.")
 

@@ -4,14 +4,13 @@ import json
 import math
 import sys
 import time
-from collections import Counter
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
@@ -22,6 +21,7 @@ from wa_train.data.samples import Batches, Sample
 from wa_train.data.scenes import Scenes
 from wa_train.network.corrector import Corrector
 from wa_train.objective import Objective
+from wa_train.optimizers import optimizers
 from wa_train.pruning import prunable_weights
 from wa_train.settings import Training
 from wa_train.validation import calibrate_uncertainty, predict, reset_uncertainty, view_errors
@@ -70,7 +70,7 @@ class Run:
         network.encoder.swin.freeze(settings.frozen_stages)
         reset_uncertainty(network)
         self.objective = Objective(network, settings, teacher).to(self.accelerator.device)
-        self.optimizer = _optimizer(self.objective, settings)
+        self.optimizers = optimizers(self.objective, settings)
         self.progress = self._resume()
 
     def finish(self) -> None:
@@ -80,18 +80,22 @@ class Run:
         batches = Batches(self.scenes, math.ceil(settings.batch / settings.reuse), settings.mixture, seed)
         replay = ReplayBuffer(settings.batch)
         steps = range(progress.step, sys.maxsize)
-        totals: Counter[str] = Counter()
+        on_gpu = self.accelerator.device.type == "cuda"
+        loader = DataLoader(batches, None, sampler=steps, num_workers=settings.workers, pin_memory=on_gpu)
+        totals: dict[str, Tensor] = {}
         saved = ticked = time.monotonic()
-        for batch in DataLoader(batches, batch_size=None, sampler=steps, num_workers=settings.workers):
+        for batch in loader:
             if progress.share >= 1:
                 break
             batch = batch.to(self.accelerator.device)
-            totals.update(self._step(objective, replay.exchange(batch) if settings.reuse > 1 else batch))
+            losses = self._step(objective, replay.exchange(batch) if settings.reuse > 1 else batch)
+            totals = {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}
             now = time.monotonic()
-            self._advance(now - ticked)
+            # The first step waits for the workers and the compiler, and would use up the warm-up.
+            self._advance(now - ticked if progress.step > steps.start else 0.0)
             ticked = now
             if progress.step % _STEPS_A_REPORT == 0:
-                self._log({name: round(total / _STEPS_A_REPORT, 3) for name, total in totals.items()})
+                self._log({name: round(total.item() / _STEPS_A_REPORT, 3) for name, total in totals.items()})
                 totals.clear()
             if now - saved >= 60 * settings.save_minutes and progress.share < 1:
                 self._save()
@@ -99,39 +103,43 @@ class Run:
         self._save()
         self.accelerator.end_training()
 
-    def _step(self, objective: nn.Module, batch: Sample) -> dict[str, float]:
+    def _step(self, objective: nn.Module, batch: Sample) -> dict[str, Tensor]:
         second_phase = self.progress.share >= self.settings.tps_only
         factor = rate_factor(self.progress.share, self.settings.warm_up)
         peaks = self.settings.encoder_rate, self.settings.rate
-        for group, peak in zip(self.optimizer.param_groups, peaks, strict=True):
-            group["lr"] = factor * peak
         losses = objective(batch, second_phase)
         self.accelerator.backward(sum(losses.values()))
         self.accelerator.clip_grad_norm_(objective.parameters(), _MAX_GRADIENT)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        for optimizer in self.optimizers:
+            for group, peak in zip(optimizer.param_groups, peaks, strict=True):
+                group["lr"] = factor * peak
+            optimizer.step()
+            optimizer.zero_grad()
         if second_phase and self.settings.l1_penalty:
             # Applied to the weights, as AdamW applies its decay: in the loss, Adam would rescale it away.
             pull = self.settings.l1_penalty * factor * self.settings.encoder_rate
             for weight in prunable_weights(self.network):
                 weight.data = F.softshrink(weight.data, pull)
-        return {name: loss.item() for name, loss in losses.items()}
+        return losses
 
     def _advance(self, seconds: float) -> None:
         self.progress.step += 1
         if self.settings.minutes is None:
             self.progress.share = self.progress.step / self.settings.steps
-        else:
-            agreed = self.accelerator.reduce(torch.tensor(seconds, device=self.accelerator.device), "mean")
-            self.progress.share += agreed.item() / (60 * self.settings.minutes)
+            return
+        if self.accelerator.num_processes > 1:
+            own = torch.tensor(seconds, device=self.accelerator.device)
+            seconds = self.accelerator.reduce(own, "mean").item()
+        self.progress.share += seconds / (60 * self.settings.minutes)
 
     def _resume(self) -> Progress:
         if not (self.folder / STATE_FILE).exists():
             return Progress()
-        state = checkpoint.read(self.folder / STATE_FILE, "optimizer")
+        state = checkpoint.read(self.folder / STATE_FILE, "optimizers")
         try:
             self.objective.load_state_dict(state["objective"])
-            self.optimizer.load_state_dict(state["optimizer"])
+            for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
+                optimizer.load_state_dict(saved)
         except (RuntimeError, ValueError):
             raise InputError(
                 f"{self.folder} holds a run of another network. Use that run's settings, or a new folder."
@@ -141,8 +149,12 @@ class Run:
     def _save(self) -> None:
         if not self.accelerator.is_main_process:
             return
-        state = {"objective": self.objective.state_dict(), "optimizer": self.optimizer.state_dict()}
-        checkpoint.write({**state, "progress": asdict(self.progress)}, self.folder / STATE_FILE)
+        state = {
+            "objective": self.objective.state_dict(),
+            "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
+            "progress": asdict(self.progress),
+        }
+        checkpoint.write(state, self.folder / STATE_FILE)
         with self.accelerator.autocast():
             errors = view_errors(
                 partial(predict, self.network), self.held_out, self.settings.validation_views
@@ -157,10 +169,3 @@ class Run:
             json.dumps({"step": self.progress.step, "done": round(self.progress.share, 3), **values}),
             flush=True,
         )
-
-
-def _optimizer(objective: Objective, settings: Training) -> torch.optim.Optimizer:
-    swin = set(objective.network.encoder.swin.parameters())
-    learning = [parameter for parameter in objective.parameters() if parameter.requires_grad]
-    groups = [{"params": [p for p in learning if (p in swin) == in_swin]} for in_swin in (True, False)]
-    return torch.optim.Adam(groups, settings.rate, fused=True)

@@ -42,7 +42,7 @@ def scenes(images):
 @pytest.fixture(scope="session")
 def batch(scenes):
     """Lens views, and the paper's warps with and without a border."""
-    batch = Batches(scenes, 8, Mixture(paper=0.8), (0,))[0]
+    batch = Batches(scenes, 8, Mixture(panoramas=0.45, built=0.2, paper=0.8), (0,))[0]
     assert 0 < batch.is_exact.sum() < 8
     assert batch.mask.min() == 0
     return batch

@@ -8,6 +8,7 @@ from wa_rectify.camera.parametric_lens import EQUIDISTANT, PINHOLE
 from wa_rectify.errors import InputError
 from wa_train.data.lens_views import LensView, pinhole_view, pose, random_pose
 from wa_train.data.lenses import ANGLES, SimulatedLens, ideal_curve, random_lens, unified_curve
+from wa_train.data.panoramas import aligned_to_walls, look_up
 from wa_train.data.paper_warps import KINDS, radial_warp, random_warp
 from wa_train.data.replay import ReplayBuffer
 from wa_train.data.samples import Batches, Sample, mirrored, photo_sample, square
@@ -63,10 +64,32 @@ def test_down_points_at_the_ground_in_any_pose():
     panorama = np.zeros((512, 1024, 3), np.uint8)
     panorama[-20:] = 255
     rng, lens = np.random.default_rng(0), SimulatedLens.with_fov(1, 300, ideal_curve(EQUIDISTANT))
-    views = [LensView(lens, random_pose(rng.uniform(0, 360), rng)) for _ in range(12)]
+    stretched = Scenes([], [], stretch=0.17).random_stretch
+    views = [LensView(lens, stretched(rng) @ random_pose(rng.uniform(0, 360), rng)) for _ in range(12)]
     for view in (view for view in views if view.down[2] > -0.5):
         spot = np.argwhere(view.render(panorama)[..., 0] > 128)[:, ::-1]
         assert unit(lens.rays((spot + 0.5) * PX - 1).mean(axis=0)) @ view.down > np.cos(np.radians(1.5))
+
+
+def test_a_ray_reads_the_panorama_at_its_azimuth_and_dip():
+    x, y, z = rays = np.random.default_rng(0).normal(size=(3, 40, 50))
+    columns, rows = np.meshgrid(np.arange(1024, dtype=np.float32), np.arange(512, dtype=np.float32))
+    wanted = np.dstack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))]) * 512 / np.pi + [511.5, 255.5]
+    inside = np.abs(wanted[..., 0] - 511.5) < 511
+    np.testing.assert_allclose(look_up(np.dstack([columns, rows]), rays)[inside], wanted[inside], atol=0.03)
+
+
+@pytest.mark.parametrize("yaw_deg", [0, 17, 55, 200])
+def test_a_tiled_floor_is_turned_onto_the_axes(yaw_deg):
+    def floor(yaw_deg):
+        azimuth = np.radians((np.arange(1024) + 0.5) * 360 / 1024 - 180 - yaw_deg)
+        reach = 1 / np.tan(np.linspace(-np.pi / 2, np.pi / 2, 512).clip(0.2))[:, None]
+        tiles = np.cos(4 * reach * np.sin(azimuth)) * np.cos(4 * reach * np.cos(azimuth)) > 0
+        return np.dstack([np.uint8(200) * tiles] * 3)
+
+    turned = aligned_to_walls(floor(yaw_deg))
+    errors = {left_deg: cv2.absdiff(turned, floor(left_deg)).mean() for left_deg in range(-44, 45)}
+    assert abs(min(errors, key=errors.get)) <= 1
 
 
 def test_a_photographs_down_points_at_its_lower_half():
@@ -142,6 +165,7 @@ def test_a_batch_depends_on_its_seed_and_number_alone(scenes):
 def test_held_out_scenes_are_not_trained_on():
     kept, held_out = Scenes(list(range(10)), []).split(0.25)
     assert (kept.panoramas, held_out.panoramas) == ([0, 2, 3, 4, 6, 7, 8], [1, 5, 9])
+    assert kept.stretch > held_out.stretch == 0
 
 
 def test_an_empty_folder_or_a_broken_picture_is_named(tmp_path):

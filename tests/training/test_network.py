@@ -14,7 +14,6 @@ from wa_train.network.tps import Spline, features_at, node_tensor
 from wa_train.objective import (
     Objective,
     direction_loss,
-    distance_px,
     down_loss,
     grid_loss,
     lens_loss,
@@ -51,7 +50,7 @@ def test_the_lens_heads_start_is_near_the_true_warp():
     lens = SimulatedLens.with_fov(16 / 9, 150, ideal_curve(EQUIDISTANT))
     grid = node_tensor(NODES)
     start = grid + radial_offsets(grid, torch.tensor([lens.shrink]), torch.tensor([lens.aspect]))
-    assert distance_px(start, torch.tensor(lens.warp())) < 0.5
+    assert (start - torch.tensor(lens.warp())).norm(dim=2).mean() < 0.5 * PX
 
 
 def test_a_photograph_bounds_the_lens_and_leaves_the_pitch_free():
@@ -111,12 +110,14 @@ def test_each_part_can_be_switched_off_and_changes_the_warp(part, network, batch
 
 def test_the_second_phase_adds_the_flow_parts_and_then_every_weight_learns(network, tiny, batch):
     objective = Objective(network, tiny.model_copy(update={"losses": Losses()}))
+    objective.flow_module.change.weight.data.normal_(0, 0.03)
 
     def idle_after(with_flow):
         losses = objective(batch, with_flow)
         sum(losses.values()).backward()
         assert ("flow" in losses) == with_flow and losses["perceptual"] > 0
-        return {name for name, p in objective.named_parameters() if p.requires_grad and p.grad is None}
+        gradients = {name: p.grad for name, p in objective.named_parameters() if p.requires_grad}
+        return {name for name, gradient in gradients.items() if gradient is None or not gradient.any()}
 
     flow_parts = {
         name for name, _ in objective.named_parameters() if "decoder" in name or "flow_module" in name

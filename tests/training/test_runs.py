@@ -39,7 +39,7 @@ def test_the_rate_warms_up_and_then_falls_to_a_hundredth():
 
 def test_training_lowers_the_loss(tiny, scenes, batch, tmp_path, monkeypatch):
     monkeypatch.setattr(Batches, "__getitem__", lambda self, index: batch)
-    settings = tiny.model_copy(update={"steps": 15, "rate": 5e-3})
+    settings = tiny.model_copy(update={"steps": 15, "rate": 5e-3, "muon": True})
     run = Run(fresh(settings), scenes, settings, tmp_path)
     before = run.objective(batch, True)
     run.finish()
@@ -93,7 +93,7 @@ def test_two_processes_average_the_gradients_of_their_own_batches(tiny, images, 
         batch = Batches(trained_on, settings.batch, settings.mixture, (0, process))[0]
         sum(objective(batch, False).values()).backward()
     # After one step, Adam's momentum points along the gradient.
-    moments = checkpoint.read(tmp_path / "state.pt", "optimizer")["optimizer"]["state"].values()
+    moments = checkpoint.read(tmp_path / "state.pt", "optimizers")["optimizers"][1]["state"].values()
     *_, found = (
         moment["exp_avg"] for moment in moments if moment["exp_avg"].shape == (3, tiny.network.width)
     )

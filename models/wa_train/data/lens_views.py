@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from wa_rectify.arrays import Array, Image, Points, Rays
 from wa_rectify.camera.parametric_lens import PINHOLE
 from wa_train.data.lenses import SimulatedLens, ideal_curve
+from wa_train.data.panoramas import look_up
 from wa_train.frame import CELLS, SIDE, centres
 
 _RAY_GRID = 128
@@ -19,7 +20,7 @@ _RAY_GRID = 128
 class LensView:
     lens: SimulatedLens
     world_from_camera: Array
-    """Not quite a rotation: it may stretch the world upward, which keeps lines straight and walls upright."""
+    """Not quite a rotation: it may stretch the world along its axes, which keeps lines straight."""
 
     @property
     def down(self) -> Array:
@@ -55,14 +56,6 @@ class LensView:
         return self.lens.rays(points) @ self.world_from_camera.T
 
 
-def look_up(panorama: Image, ray_planes: Array) -> Image:
-    x, y, z = ray_planes
-    height, width = panorama.shape[:2]
-    u = (np.arctan2(x, z) / (2 * np.pi) + 0.5) * width - 0.5
-    v = np.clip((np.arctan2(y, np.sqrt(x * x + z * z)) / np.pi + 0.5) * height - 0.5, 0, height - 1)
-    return cv2.remap(panorama, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-
-
 def at_network_size(image: Image) -> Image:
     return cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
 
@@ -84,8 +77,7 @@ def random_pose(yaw_deg: float, rng: Generator) -> Array:
     """Most cameras are near level. Others look down from a pole or a bumper, and a few look anywhere."""
     pitches = rng.normal(-3, 9), rng.uniform(-55, 10), np.degrees(np.arcsin(rng.uniform(-1, 1)))
     pitch = rng.choice(pitches, p=[0.6, 0.29, 0.11])
-    stretch = np.diag([1, np.exp(rng.normal(0, 0.15)), 1])
-    return stretch @ pose(yaw_deg, pitch, random_roll_deg(rng))
+    return pose(yaw_deg, pitch, random_roll_deg(rng))
 
 
 def random_roll_deg(rng: Generator) -> float:

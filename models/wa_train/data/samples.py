@@ -17,17 +17,17 @@ from wa_train.data.camera_effects import degrade, with_body, with_dark_rim, with
 from wa_train.data.lens_views import (
     LensView,
     at_network_size,
-    look_up,
     pose,
     random_photo,
     random_pose,
     random_roll_deg,
 )
 from wa_train.data.lenses import SimulatedLens, random_lens
+from wa_train.data.panoramas import look_up
 from wa_train.data.paper_warps import KINDS, random_warp
 from wa_train.data.scenes import Scenes
 from wa_train.data.surfaces import draw_surfaces
-from wa_train.frame import CELLS, NODES, SIDE, nodes
+from wa_train.frame import CELLS, NODES, SIDE, constant, nodes
 from wa_train.settings import Mixture
 
 _ANY_FOV, _ANY_SHRINK = (0, 360), (-1, 1)
@@ -58,14 +58,14 @@ class Sample(NamedTuple):
         return self.image / 255, self.mask.float(), self.aspect
 
     def to(self, device: torch.device) -> Sample:
-        return Sample(*(field.to(device) for field in self))
+        return Sample(*(field.to(device, non_blocking=True) for field in self))
 
     def first(self, count: int) -> Sample:
         return Sample(*(field[:count] for field in self))
 
 
 def panorama_sample(scenes: Scenes, rng: Generator) -> Sample:
-    view = LensView(random_lens(rng), random_pose(rng.uniform(0, 360), rng))
+    view = LensView(random_lens(rng), scenes.random_stretch(rng) @ random_pose(rng.uniform(0, 360), rng))
     return _exact_sample(view.render(scenes.panorama_for(view.lens.fov_deg, rng)), view, rng)
 
 
@@ -75,7 +75,8 @@ def built_sample(scenes: Scenes, rng: Generator) -> Sample:
     yaw_deg = rng.normal(0, 8) if rng.random() < 0.4 else rng.uniform(-110, 110)
     view = LensView(random_lens(rng), random_pose(yaw_deg, rng))
     rays = view.ray_planes()
-    turned = np.tensordot(pose(rng.uniform(0, 360), 0, 0).astype(np.float32), rays, 1)
+    backdrop = scenes.random_stretch(rng) @ pose(rng.uniform(0, 360), 0, 0)
+    turned = np.tensordot(backdrop.astype(np.float32), rays, 1)
     image = look_up(scenes.panorama_for(view.lens.fov_deg, rng), turned)
     surfaces = [*builder.room()] if kind == "room" else [*builder.road()] if kind == "road" else []
     if kind == "near" or rng.random() < 0.1:
@@ -148,13 +149,13 @@ def square(photo: Image, share: float = 1, place: Array | float = 0.5) -> Image:
 
 def mirrored(sample: Sample) -> Sample:
     """The same sample or batch, flipped left to right."""
-    signs = sample.warp.new_tensor
+    device = sample.warp.device
     return sample._replace(
         image=sample.image.flip(-1),
         mask=sample.mask.flip(-1),
-        warp=sample.warp.unflatten(-2, (NODES, NODES)).flip(-2).flatten(-3, -2) * signs([-1, 1]),
-        down=sample.down * signs([-1, 1, 1]),
-        perspective_field=sample.perspective_field.flip(-2) * signs([1, -1, 1]),
+        warp=sample.warp.unflatten(-2, (NODES, NODES)).flip(-2).flatten(-3, -2) * constant((-1, 1), device),
+        down=sample.down * constant((-1, 1, 1), device),
+        perspective_field=sample.perspective_field.flip(-2) * constant((1, -1, 1), device),
     )
 
 
@@ -183,6 +184,6 @@ class Batches(Dataset[Sample]):
 
 
 def _sample(image: Image, mask: Array, *answers: object) -> Sample:
-    planes = torch.from_numpy(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)).permute(2, 0, 1).contiguous()
+    planes = torch.from_numpy(np.stack(cv2.split(image)[::-1]))
     floats = (torch.from_numpy(np.array(values, np.float32)) for values in answers)
     return Sample(planes, torch.from_numpy(mask[None] > 0), *floats)

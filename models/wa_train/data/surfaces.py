@@ -35,17 +35,23 @@ def draw_surfaces(image: Image, ray_planes: Array, surfaces: Sequence[Surface]) 
     textures = np.stack([surface.texture for surface in surfaces])
     means = textures[:, ::5, ::5].mean(axis=(1, 2), dtype=np.float32)
     lights = np.array([surface.light for surface in surfaces], np.float32)
-    texels = (np.array(tiles) * (TEXTURE_SIDE - 1)).astype(np.float32)
-    _cast(image, ray_planes, to_surface, texels, textures, means, lights)
+    to_texel = (to_surface[:, :2] * np.array(tiles)[..., None] * (TEXTURE_SIDE - 1)).astype(np.float32)
+    _cast(image, ray_planes, to_surface, to_texel, textures, means, lights)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _cast(
-    image: Image, rays: Array, to_surface: Array, texels: Array, textures: Array, means: Array, lights: Array
+    image: Image,
+    rays: Array,
+    to_surface: Array,
+    to_texel: Array,
+    textures: Array,
+    means: Array,
+    lights: Array,
 ) -> None:
     side, last = image.shape[1], np.float32(TEXTURE_SIDE - 1)
     nearest = np.empty(side, np.int32)
-    inverse_depths, us, vs = np.empty((3, side), np.float32)
+    inverse_depths = np.empty(side, np.float32)
     above = np.zeros((3, side), np.float32)
     for row in range(image.shape[0]):
         xs, ys, zs = rays[0, row], rays[1, row], rays[2, row]
@@ -55,14 +61,17 @@ def _cast(
             for column in range(side):
                 x, y, z = xs[column], ys[column], zs[column]
                 u, v, w = ux * x + uy * y + uz * z, vx * x + vy * y + vz * z, wx * x + wy * y + wz * z
-                if (w > inverse_depths[column]) & (u >= 0) & (v >= 0) & (u <= w) & (v <= w):
-                    nearest[column], inverse_depths[column], us[column], vs[column] = index, w, u, v
+                # No branch, so that the loop runs on vectors.
+                is_hit = (w > inverse_depths[column]) & (u >= 0) & (v >= 0) & (u <= w) & (v <= w)
+                nearest[column] = np.int32(index) if is_hit else nearest[column]
+                inverse_depths[column] = w if is_hit else inverse_depths[column]
         for column in range(side):
             index = nearest[column]
             if index < 0:
                 continue
-            u = us[column] / inverse_depths[column] * texels[index, 0]
-            v = vs[column] / inverse_depths[column] * texels[index, 1]
+            x, y, z, depth = xs[column], ys[column], zs[column], np.float32(1) / inverse_depths[column]
+            u = (to_texel[index, 0, 0] * x + to_texel[index, 0, 1] * y + to_texel[index, 0, 2] * z) * depth
+            v = (to_texel[index, 1, 0] * x + to_texel[index, 1, 1] * y + to_texel[index, 1, 2] * z) * depth
             # Texture too fine for the pixel fades to its mean colour, or it would alias.
             step = abs(u - above[1, column]) + abs(v - above[2, column]) if above[0, column] == index else 0
             fade = np.float32(min(max(step / 24 - 0.25, 0), 0.9))

@@ -5,7 +5,8 @@ import numpy as np
 from numpy.random import Generator
 
 from wa_rectify.arrays import Array, Image
-from wa_train.data.lens_views import look_up, pose
+from wa_train.data.lens_views import pose
+from wa_train.data.panoramas import look_up
 from wa_train.data.scenes import Scenes
 
 TEXTURE_SIDE = 128

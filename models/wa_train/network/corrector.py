@@ -48,7 +48,7 @@ class Corrector(nn.Module):
         self.register_buffer("grid", node_tensor(NODES), persistent=False)
         self.register_buffer("finest_grid", node_tensor(sides[-1]), persistent=False)
 
-    def forward(self, image: Tensor, mask: Tensor, aspect: Tensor, with_flow: bool = True) -> Prediction:
+    def forward(self, image: Tensor, mask: Tensor, aspect: Tensor) -> Prediction:
         """`image` is RGB in 0..1, `mask` is 1 where it has content, `aspect` is its true width / height."""
         early = self.encoder.early(image, mask)
         features = self.encoder(early, mask, aspect)
@@ -67,7 +67,7 @@ class Corrector(nn.Module):
 
         spline = self.grid + up(base + moves)
         flow = torch.zeros_like(spline)
-        if self.decoder is not None and with_flow:
+        if self.decoder is not None:
             flow = self.decoder(warped(features, control_points[-1], sides[-1]))
         down, down_sigma_deg = self.down_head(features)
         return Prediction(

@@ -6,7 +6,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from wa_train.frame import CELLS
+from wa_train.frame import CELLS, constant
 from wa_train.network.blocks import Ced, Focus, Place, SpatialAttention, at_input_size, to_maps, to_tokens
 from wa_train.network.swin import PatchEmbedding, Stage
 from wa_train.settings import Architecture
@@ -18,7 +18,8 @@ def pretrained_weights(name: str) -> dict[str, Tensor]:
 
 def standardised(image: Tensor) -> Tensor:
     """RGB in 0..1, scaled as for ImageNet."""
-    mean, deviation = image.new_tensor([0.485, 0.456, 0.406]), image.new_tensor([0.229, 0.224, 0.225])
+    mean = constant((0.485, 0.456, 0.406), image.device)
+    deviation = constant((0.229, 0.224, 0.225), image.device)
     return (image - mean.view(3, 1, 1)) / deviation.view(3, 1, 1)
 
 
