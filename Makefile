@@ -21,7 +21,7 @@ unexport PYTHONDONTWRITEBYTECODE
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
 export LD_LIBRARY_PATH := $(shell tr : '\n' <<< "$$LD_LIBRARY_PATH" | grep -v ^/opt/ros/ | paste -sd : -)
 
-.PHONY: demo test test-runtime lint ros
+.PHONY: demo test test-runtime test-arm lint ros
 
 demo: $(VENV)/.project
 	$(VENV)/bin/wa-stitch demo
@@ -34,6 +34,10 @@ test: $(VENV)/.ros-wheels
 # What a robot runs: no linters, and no training.
 test-runtime: ros $(VENV)/.programs
 	$(PYTEST) --ignore tests/training $(PYTEST_ARGS)
+
+# Calibrates and stitches on emulated Jetsons. BOARDS=tx2nx or BOARDS=orin chooses one.
+test-arm: $(VENV)/.tools
+	$(VENV)/bin/python scripts/check_arm.py $(BOARDS)
 
 lint: $(VENV)/.training
 	$(VENV)/bin/ruff check .

@@ -13,6 +13,7 @@ from urllib.parse import quote
 import av
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from loopback import MEDIAMTX, Viewer, free_port
 from rectify.io.test_gst_codecs import TO_LIMITED_BT601
@@ -45,6 +46,17 @@ def test_a_dockerfile_passes_the_linter_and_names_files_that_exist(name):
 def test_an_images_pins_are_all_that_it_needs_and_have_wheels_for_it(image):
     pins = PINNING["pinned_file"](image)
     assert PINNING["resolved"](image, f"--constraints={pins}").split() == pins.read_text().splitlines()[1:]
+
+
+@pytest.mark.parametrize(("python", "allowed"), [("3.10", ["1.18.1"]), ("3.12", ["1.27.0"])])
+def test_pip_on_arm_gets_no_onnx_runtime_that_aborts_with_cores_offline(python, allowed):
+    lines = re.findall(r'"(onnxruntime.*)"', (ROOT / "pyproject.toml").read_text())
+    arm = {"platform_machine": "aarch64", "python_version": python}
+    releases = ["1.18.1", "1.19.0", "1.26.0", "1.27.0"]
+    for requirement in map(Requirement, lines):
+        if not requirement.marker or requirement.marker.evaluate(arm):
+            releases = list(requirement.specifier.filter(releases))
+    assert releases == allowed
 
 
 def profile(arguments):
