@@ -29,8 +29,14 @@ class LiveNode(Node):
 
     def __init__(self, name: str, **parameters: Any) -> None:
         overrides = [Parameter(key, value=value) for key, value in parameters.items()]
-        # Undeclared parameters reach `on_set_parameters`, so that setting one can add a view.
-        super().__init__(name, parameter_overrides=overrides, allow_undeclared_parameters=True)
+        self._given: dict[str, Any] | None = None
+        super().__init__(
+            name,
+            parameter_overrides=overrides,
+            # They then reach `on_set_parameters`, so that setting one can add a view.
+            allow_undeclared_parameters=True,
+            automatically_declare_parameters_from_overrides=True,
+        )
         self.on_set_parameters: Callable[[list[Parameter]], SetParametersResult] = _refuse
         self._is_declaring = False
         self.add_on_set_parameters_callback(self._check_parameters)
@@ -42,9 +48,18 @@ class LiveNode(Node):
         for period_s, callback in ((_TICK_S, self._tick), (1.0, self.publish_diagnostics)):
             self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
+    def declare_parameters(self, namespace: str, parameters: Any, ignore_override: bool = False) -> list[Any]:
+        """The first call is rclpy's own, with all the given values. Those are kept, and not declared.
+
+        Declaring a value publishes it on /parameter_events, and it may hold a password.
+        """
+        if self._given is None:
+            self._given = {name: value for name, value, _ in parameters if value is not None}
+            return []
+        return super().declare_parameters(namespace, parameters, ignore_override)
+
     def given_parameters(self) -> dict[str, Any]:
-        # rclpy has no public way to see a value without announcing it to the network.
-        return {name: own.value for name, own in self._parameter_overrides.items() if own.value is not None}
+        return dict(self._given or {})
 
     def read(self, model: type[_Settings]) -> _Settings:
         """The settings as they were given. Those that were not count as unset."""
@@ -55,15 +70,14 @@ class LiveNode(Node):
 
     def declare(self, model: type[_Settings]) -> _Settings:
         """Reads the settings, and shows each as a parameter, with no secret in it."""
-        settings = self.read(model)
+        settings, given = self.read(model), self.given_parameters()
         for name, field in model.model_fields.items():
             if not self.has_parameter(name):
-                given = self._parameter_overrides.get(name)
                 about = ParameterDescriptor(
                     description=field.description, read_only=True, dynamic_typing=True
                 )
                 self._is_declaring = True
-                self.declare_parameter(name, _public(given.value if given else field.default), about, True)
+                self.declare_parameter(name, _public(given.get(name, field.default)), about, True)
                 self._is_declaring = False
         return settings
 
