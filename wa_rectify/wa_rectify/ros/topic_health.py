@@ -7,8 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from rclpy.node import Node
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from wa_rectify.io.frames.messages import OUR_PICTURES
+from wa_rectify.ros.middleware import Middleware
 from wa_rectify.runtime.health import Status
 
 _PATIENCE_S = 2.0
@@ -17,15 +19,12 @@ _WARN_OF_DROP_S = 10.0
 _SAME_STAMP_S = 0.25
 _WINDOW_FRAMES = 60
 _TOLERATED_LOSS = 0.15
-_PROFILE_ADVICE = (
-    "Large images get lost unless their publisher, too, runs with FASTRTPS_DEFAULT_PROFILES_FILE "
-    "set to wa_stitch's config/fastdds.xml."
-)
 
 
 class TopicHealth:
     def __init__(self, node: Node, topic: str) -> None:
         self._node, self._topic = node, topic
+        self._middleware = Middleware(get_rmw_implementation_identifier(), node.context.get_domain_id())
         self._is_published: bool | None = None
         self._is_idle = False
         self._stamps_ns: deque[int] = deque(maxlen=_WINDOW_FRAMES)
@@ -77,7 +76,7 @@ class TopicHealth:
         if time.monotonic() - self._dropped_at_s < _WARN_OF_DROP_S:
             return Status("warn", f"Dropping frames that cannot be used. {self._dropped_why}", values)
         if missing > _TOLERATED_LOSS:
-            advice = f"Is this computer overloaded? {_PROFILE_ADVICE}"
+            advice = f"Is this computer overloaded? {self._middleware.delivery_advice()}"
             return Status("warn", f"Frames go missing on {topic}. {advice}", values)
         return Status("ok", f"Receiving {topic}.", values)
 
@@ -91,7 +90,8 @@ class TopicHealth:
         if time.monotonic() - self._repeated_at_s < _PATIENCE_S:
             return f"{topic} keeps repeating one stamp. Restart the camera's driver, or the clock."
         if self._is_published:
-            return f"{topic} has a publisher, but no frames arrive. Has the camera stopped? {_PROFILE_ADVICE}"
+            advice = self._middleware.delivery_advice()
+            return f"{topic} has a publisher, but no frames arrive. Has the camera stopped? {advice}"
         if publishers := self._node.get_publishers_info_by_topic(topic):
             return f"{topic} carries {publishers[0].topic_type}. Give an image topic, or set transport."
         others = [
@@ -103,7 +103,8 @@ class TopicHealth:
         ]
         if others:
             return f"Nothing publishes {topic}. Start its node, or use one of these: {', '.join(others)}."
-        return f"Nothing publishes {topic}, or any other image. Start the camera, and check ROS_DOMAIN_ID."
+        advice = self._middleware.user_conflict() or self._middleware.discovery_advice()
+        return f"Nothing publishes {topic}, or any other image. Start the camera. {advice}"
 
 
 def missing_share(stamps_ns: Sequence[int]) -> float:

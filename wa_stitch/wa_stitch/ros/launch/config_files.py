@@ -7,6 +7,7 @@ from typing import Any
 
 from wa_rectify.errors import InputError
 from wa_rectify.io.files.access import read_yaml
+from wa_rectify.ros.middleware import has_own_profile, profile_name, profile_variable
 
 
 def read_profile(platform: str) -> dict[str, Any]:
@@ -21,8 +22,6 @@ def read_profile(platform: str) -> dict[str, Any]:
 
 def transport_environment(config_folder: Path, environment: Mapping[str, str]) -> dict[str, str]:
     """What to add to `environment` so that Fast DDS carries large images, unless the user has seen to it."""
-    own = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"
-    if any(environment.get(name) for name in own) or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
+    if has_own_profile(environment):
         return {}
-    profile = "fastdds_localhost.xml" if environment.get("ROS_LOCALHOST_ONLY") == "1" else "fastdds.xml"
-    return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(config_folder / profile)}
+    return {profile_variable(environment): str(config_folder / profile_name(environment))}
