@@ -1,7 +1,7 @@
 """A downstream node: finds objects in /panorama, and reports the bearing of each, and where it stands.
 
-pip install torch timm transformers pillow
-python examples/bearings.py
+wa-python -m pip install torch timm transformers "numpy<2"
+wa-python examples/bearings.py
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """A downstream node: draws a laser scan into a view, as dots on the ground, and publishes scan_overlay.
 
-python examples/scan_overlay.py --ros-args -p view:=top -r scan:=/lidar/scan
+wa-python examples/scan_overlay.py --ros-args -p view:=top -r scan:=/lidar/scan
 """
 
 import cv2

@@ -102,7 +102,10 @@ class Robot:
     def launch(self, cameras=("left", "right"), **arguments):
         """What the launch file does, without the `ros2` command."""
         planned = plan(cameras, {"namespace": self.namespace, **arguments})
-        return [self._run(p.package, p.executable, p.ros_arguments, **p.additional_env) for p in planned]
+        return list(map(self.run_planned, planned))
+
+    def run_planned(self, process):
+        return self._run(process.package, process.executable, process.ros_arguments, **process.additional_env)
 
     def run_alone(self, package, executable, remaps=(), **parameters):
         words = [

@@ -78,13 +78,15 @@ def test_a_parameter_file_may_ask_for_nodes(tmp_path):
 
 
 def test_other_transports_go_through_republish():
-    ours, left, right, panorama = plan(
+    ours, left, right, relay, panorama = plan(
         CAMERAS, {"transport": "ffmpeg", "left": "/a/image/ffmpeg", "panorama_transport": "theora"}
     )
-    assert {"in/ffmpeg:=/a/image/ffmpeg", "out:=/a/image_decoded"} < set(left.ros_arguments)
+    assert {"in/ffmpeg:=/a/image_reliable/ffmpeg", "out:=/a/image_decoded"} < set(left.ros_arguments)
     assert "left/image_raw:=/a/image_decoded" in ours.ros_arguments
-    assert "in/ffmpeg:=right/image_raw/ffmpeg" in right.ros_arguments and right.arguments == ["ffmpeg", "raw"]
+    assert parameters(relay)["inputs"] == ["/a/image/ffmpeg", "right/image_raw/ffmpeg"]
+    assert right.arguments == ["ffmpeg", "raw"]
     assert {"in:=panorama", "out/theora:=panorama/theora"} < set(panorama.ros_arguments)
+    assert len(plan(CAMERAS, {"transport": "compressed", "panorama_transport": "raw"})) == 1
 
 
 @pytest.mark.parametrize("name", ["007", "yes", 'a "b": [c] # é', "$(env HOME)"])

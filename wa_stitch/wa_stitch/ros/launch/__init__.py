@@ -1,1 +1,1 @@
-"""From launch arguments to processes. Only `description` imports ROS."""
+"""From launch arguments to processes. Only `description` runs inside `ros2 launch`."""

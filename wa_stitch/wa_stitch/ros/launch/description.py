@@ -1,38 +1,37 @@
 """What the launch files share."""
 
-import os
 from collections.abc import Sequence
 
-from ament_index_python import get_package_share_path
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
-from wa_stitch.ros.launch.arguments import argument_descriptions, named_cameras
-from wa_stitch.ros.launch.config_files import transport_environment
-from wa_stitch.ros.launch.plan import plan
-
-_CAMERAS = "The cameras' names, as in front,left,back. NAME:=TOPIC gives one's topic. (unset: NAME/image_raw)"
+from wa_rectify.errors import WaError
+from wa_stitch.ros.launch.ask_planner import ask_arguments, ask_processes
 
 
 def describe(cameras: Sequence[str] = ()) -> LaunchDescription:
-    """With no cameras, the user names them. If one process ends, all do, so that a supervisor notices."""
+    """With no cameras, the user names them."""
 
     def nodes(context: LaunchContext) -> list[Node]:
-        arguments = dict(context.launch_configurations)
-        arguments["platform"] = arguments["platform"] or os.environ.get("WA_PLATFORM", "")
-        transport = transport_environment(get_package_share_path("wa_stitch") / "config", os.environ)
         return [
-            Node(
-                **vars(process) | {"additional_env": transport | process.additional_env},
-                output="screen",
-                on_exit=Shutdown(),
-            )
-            for process in plan(cameras or named_cameras(arguments), arguments)
+            Node(**process, output="screen", on_exit=_end_launch)
+            for process in ask_processes(cameras, context.launch_configurations)
         ]
 
-    descriptions = ({} if cameras else {"cameras": _CAMERAS}) | argument_descriptions(cameras)
     declared = [
-        DeclareLaunchArgument(name, default_value="", description=text) for name, text in descriptions.items()
+        DeclareLaunchArgument(name, default_value="", description=text)
+        for name, text in ask_arguments(cameras).items()
     ]
     return LaunchDescription([*declared, OpaqueFunction(function=nodes)])
+
+
+def _end_launch(event: ProcessExited, context: LaunchContext) -> list[Shutdown]:
+    """If one process ends, all do, so that a supervisor notices."""
+    if context.is_shutdown:
+        return []
+    if event.returncode:
+        # Only an exception makes `ros2 launch` exit with 1. It still stops the other processes in order.
+        raise WaError(f"{event.process_name} has failed, with exit status {event.returncode}.")
+    return [Shutdown()]

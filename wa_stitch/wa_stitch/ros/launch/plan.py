@@ -16,6 +16,8 @@ from wa_stitch.ros.launch.params_file import Sections, read_sections, written
 
 _FAULT = "Cannot use the launch arguments"
 _WHOLE = "_whole"
+# Our nodes read and publish these themselves.
+_OWN_TRANSPORTS = "", "raw", "compressed"
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def plan(cameras: Sequence[str], arguments: Mapping[str, str]) -> list[Process]:
     encoded = {
         name: topics.get(name, f"{name}/image_raw")
         for name in from_drivers
-        if launch.transport not in ("", "raw", "compressed")
+        if launch.transport not in _OWN_TRANSPORTS
     }
     topics |= {camera: _decoded(topic, launch.transport) for camera, topic in encoded.items()}
     shared = ["--params-file", written(sections)] if any(sections.values()) else []
@@ -167,15 +169,19 @@ def _republishers(launch: LaunchOptions, topics: Mapping[str, str]) -> list[Proc
         for side, transport, topic in zip(("in", "out"), transports, ends, strict=True):
             suffix = "" if transport == "raw" else f"/{transport}"
             arguments += ["-r", f"{side}{suffix}:={topic.removesuffix(suffix)}{suffix}"]
-        # Humble reads the transports from its arguments, and Jazzy from parameters.
+        # Humble reads the transports from its arguments, and later releases from parameters.
         arguments += _parameters(in_transport=transports[0], out_transport=transports[1])
         return Process("image_transport", "republish", arguments, list(transports))
 
-    processes = [
-        republish(camera, (launch.transport, "raw"), (topic, _decoded(topic, launch.transport)))
-        for camera, topic in topics.items()
-    ]
-    if launch.panorama_transport:
+    processes, relayed, plugin = [], {}, launch.transport
+    for camera, topic in topics.items():
+        base = topic.removesuffix(f"/{plugin}")
+        relayed[f"{base}/{plugin}"] = reliable = f"{base}_reliable/{plugin}"
+        processes.append(republish(camera, (plugin, "raw"), (reliable, _decoded(topic, plugin))))
+    if relayed:
+        arguments = _namespace(launch) + _parameters(inputs=list(relayed), outputs=list(relayed.values()))
+        processes.append(Process("wa_stitch", "relay_node", arguments))
+    if launch.panorama_transport not in _OWN_TRANSPORTS:
         processes.append(republish("panorama", ("raw", launch.panorama_transport), ("panorama", "panorama")))
     return processes
 
