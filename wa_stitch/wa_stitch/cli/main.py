@@ -203,15 +203,28 @@ def doctor(
     platform: Annotated[
         str | None, typer.Option(envvar="WA_PLATFORM", help="The profile whose codecs to check. Needs ROS.")
     ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="The text file for a bug report.",
+            show_default="$ROS_HOME/wa_stitch/doctor.txt",
+        ),
+    ] = None,
 ) -> None:
     """Check ROS, the GPU, the codecs and the model, and measure the rate to expect."""
+    from wa_rectify.cli.destination import checked_path
     from wa_stitch import Rig
     from wa_stitch.doctor.command import run_checks
+    from wa_stitch.rig.store import rig_path
     from wa_stitch.ros.launch.config_files import read_profile
 
     profile = read_profile(platform) if platform else {}
     codecs = decoder or profile.get("decoder"), encoder or profile.get("encoder")
-    run_checks(Rig.load(rig) if rig else None, model, *codecs)
+    path = checked_path(output, [".txt"]) if output else rig_path("doctor", "/").with_suffix(".txt")
+    run_checks(Rig.load(rig) if rig else None, model, *codecs, path)
 
 
 def main() -> None:

@@ -4,8 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
+from wa_rectify.ros.middleware import SHARED_MEMORY, SOCKET_BYTES, SOCKET_COMMAND, Middleware
 from wa_rectify.runtime.health import Status
 from wa_stitch.ros.launch.config_files import transport_environment
 
@@ -13,11 +15,16 @@ _IMPORTS = (
     "import rclpy, sensor_msgs.msg, wa_interfaces.srv; print(rclpy.get_rmw_implementation_identifier())"
 )
 _SHARED_BYTES = 200 << 20
-_SOCKET_BYTES = 8 << 20
 
 
 def check_ros() -> Status:
     """In a process of its own, since libraries that do not fit each other can crash one."""
+    if sysconfig.get_path("purelib") in os.environ.get("PYTHONPATH", "").split(os.pathsep):
+        return Status(
+            "warn",
+            "PYTHONPATH gives our NumPy and OpenCV to every node, and that can break them. "
+            "Run colcon build again, and open a new shell.",
+        )
     tried = subprocess.run([sys.executable, "-c", _IMPORTS], capture_output=True, text=True)
     if not tried.returncode:
         return Status("ok", f"ROS 2 {os.environ.get('ROS_DISTRO', 'is here')}, with {tried.stdout.strip()}.")
@@ -31,30 +38,39 @@ def check_ros() -> Status:
     return Status("error", f'ROS 2 does not load: {cause}. Use its own Python, and pip install "numpy<2".')
 
 
-def check_shared_memory() -> Status:
-    free = shutil.disk_usage("/dev/shm").free
+def check_local_transport() -> Status:
+    middleware = _middleware()
+    if not middleware.is_fast_dds:
+        return Status("ok", f"{middleware.rmw} needs no Fast DDS profile. {middleware.discovery_advice()}")
+    free = shutil.disk_usage(SHARED_MEMORY).free
     if free < _SHARED_BYTES:
         return Status(
             "error",
             f"/dev/shm has {free >> 20} MB free, and each process takes 32. In Docker, add --ipc host.",
         )
-    if transport_environment(Path(), os.environ) and "cyclone" not in os.environ.get(
-        "RMW_IMPLEMENTATION", ""
-    ):
+    if conflict := middleware.user_conflict():
+        return Status("warn", conflict)
+    for name, file in transport_environment(Path(), os.environ).items():
         return Status(
             "warn",
             "A camera driver started from this shell would lose large frames. Before you start one, export "
-            "FASTRTPS_DEFAULT_PROFILES_FILE=$(ros2 pkg prefix wa_stitch)/share/wa_stitch/config/fastdds.xml",
+            f"{name}=$(ros2 pkg prefix wa_stitch)/share/wa_stitch/config/{file}",
         )
     return Status("ok", f"/dev/shm has {free >> 20} MB free, and the transport is configured.")
 
 
 def check_socket_buffers() -> Status:
-    limit = int(Path("/proc/sys/net/core/rmem_max").read_text())
-    if limit < _SOCKET_BYTES:
-        return Status(
-            "warn",
-            f"A socket holds at most {limit >> 10} kB. For images from other hosts, or Cyclone DDS, run: "
-            f"sudo sysctl -w net.core.rmem_max={2 * _SOCKET_BYTES} net.core.rmem_default={_SOCKET_BYTES}",
-        )
-    return Status("ok", f"A socket may hold {limit >> 20} MB.")
+    """Fast DDS takes the system's default size, and Cyclone DDS asks for no more than 1 MB."""
+    middleware = _middleware()
+    if middleware.is_zenoh:
+        return Status("ok", "Zenoh uses TCP, whose buffers grow by themselves.")
+    size = int(Path("/proc/sys/net/core/rmem_default").read_text())
+    if size < SOCKET_BYTES:
+        images = "images from other hosts" if middleware.is_fast_dds else "large images"
+        return Status("warn", f"A socket holds {size >> 10} kB. For {images}, run: {SOCKET_COMMAND}")
+    return Status("ok", f"A socket holds {size >> 20} MB.")
+
+
+def _middleware() -> Middleware:
+    rmw = os.environ.get("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"
+    return Middleware(rmw, int(os.environ.get("ROS_DOMAIN_ID") or 0))
