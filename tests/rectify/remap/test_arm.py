@@ -1,4 +1,4 @@
-"""The CPU kernel, compiled for a Jetson's cores on whatever machine this is."""
+"""The CPU kernel, compiled for the oldest Jetson's cores on whatever machine this is."""
 
 import re
 
@@ -8,28 +8,28 @@ import numpy as np
 import pytest
 
 from rectify.remap.test_kernel import layer
-from wa_rectify.remap import kernel
+from wa_rectify.remap import kernel, yuv_kernel
 from wa_rectify.remap.arguments import KernelArguments
+from wa_rectify.remap.sampling import SCRATCH_BYTES
 from wa_rectify.remap.table import RemapTable
 
 
-@pytest.fixture(scope="module")
-def portable_code():
+@pytest.fixture(scope="module", params=[kernel, yuv_kernel], ids=["bgr", "yuv"])
+def portable_code(request):
     """The kernel's LLVM code. It is compiled again, because Numba's cache does not keep that."""
     table = RemapTable.build((16, 16), [layer((16, 16), (16, 16))])
     arguments, draw = (
         KernelArguments.build(table, [None], [(1, 1, 1)], None),
-        numba.njit(_nrt=False)(kernel.draw.py_func),
+        numba.njit(_nrt=False)(request.param.draw.py_func),
     )
-    draw(*arguments.arrays, np.zeros(1, np.int64), np.empty(kernel.SCRATCH_BYTES, np.uint8))
+    draw(*arguments.arrays, np.zeros(1, np.int64), np.empty(SCRATCH_BYTES, np.uint8))
     return draw.inspect_llvm(draw.signatures[0])
 
 
-@pytest.mark.parametrize("core", ["cortex-a57", "cortex-a78"])
-def test_the_cpu_kernel_becomes_neon(portable_code, core):
+def test_the_cpu_kernel_becomes_neon(portable_code):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    machine = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine(core, opt=3)
+    machine = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine("cortex-a57", opt=3)
     module = llvm.parse_assembly(portable_code)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     assembly = machine.emit_assembly(module)

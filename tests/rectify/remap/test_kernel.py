@@ -182,6 +182,36 @@ def test_the_encoders_format_holds_the_same_picture(size):
     np.testing.assert_allclose(drawn[: size[1], : size[0]], frame[: size[1], : size[0]].astype(int), atol=7)
 
 
+@pytest.mark.parametrize("kind", ["i420", "nv12", "yuyv", "mono"])
+def test_staying_in_yuv_gives_the_picture_of_the_way_through_bgr(kind):
+    rng, size = np.random.default_rng(0), (301, 203)
+    frame = layouts(np.empty((240, 320, 2), np.uint8))[kind]
+    for seed, plane in enumerate(frame.planes):
+        plane[:] = cv2.GaussianBlur(noise(*plane.shape[::-1], seed)[..., 0], (0, 0), 4 if seed else 0.8)
+    left = layer(size, (320, 240), lambda points: points * 0.9 + points[..., ::-1] * [0.1, 0.05], 0.7)
+    right = layer(size, (320, 240), lambda points: points - [100, 0], 0.3)
+    table = RemapTable.build(size, [left, right])
+    gains = rng.uniform(0.9, 1.1, (2, *np.add(table.cells.shape, 1), 3)) * [0.8, 1, 1.2]
+    drawn, expected = (
+        remap(table, [given] * 2, gains, Yuv.for_encoder(*size)) for given in (frame, as_bgr(frame))
+    )
+    for errors in map(cv2.absdiff, drawn.planes, expected.planes):
+        # The few larger ones are where one colour clips.
+        assert errors.mean() < 0.5 and np.percentile(errors, 99.9) <= 3
+
+
+def test_in_yuv_white_stays_white_and_what_no_frame_covers_is_black():
+    frame = Yuv(np.full((32, 32), 235, np.uint8), (np.full((16, 16), 128, np.uint8),) * 2)
+    frame.luma[:, 15::2] = 116
+    table = RemapTable.build((48, 32), [layer((48, 32), (32, 32))])
+    drawn = remap(table, [frame], [(0.5, 0.5, 0.5)], Yuv.for_encoder(48, 32))
+    assert drawn.luma[5].tolist() == [235] * 15 + [66, 235] * 8 + [66] + [16] * 16
+    tinted = remap(table, [frame], [(0.5, 0.7, 0.9)], Yuv.for_encoder(48, 32))
+    assert {*np.unique(np.delete(tinted.chroma, np.s_[7:16], axis=2))} == {128}
+    missing = remap(table, [None], [(1, 1, 1)], Yuv.for_encoder(48, 32))
+    assert [np.unique(plane).tolist() for plane in missing.planes] == [[16], [128], [128]]
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_no_table_reads_or_writes_outside_yuv_planes(seed):
     rng = np.random.default_rng(seed)

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wa_rectify.arrays import Array, Image, check_image
+from wa_rectify.arrays import Array, check_image
 from wa_rectify.errors import InputError
 from wa_rectify.io.frames.yuv import Frame, Yuv, as_bgr, check_frame
 from wa_rectify.remap.table import RemapTable
@@ -60,6 +60,10 @@ class KernelArguments:
         return cls(table, corners, planes, matrices, np.array(_describe_planes(out), np.int64), out, readable)
 
     @property
+    def stays_in_yuv(self) -> bool:
+        return all(isinstance(frame, Yuv) for frame in (self.out, *self.frames))
+
+    @property
     def arrays(self) -> tuple[Array, ...]:
         """In the order of the CPU kernel's parameters."""
         table = self.table.nodes, self.table.weights, self.table.cells
@@ -67,8 +71,8 @@ class KernelArguments:
 
 
 @lru_cache(maxsize=16)
-def _black(size: tuple[int, int]) -> Image:
-    return np.zeros((size[1], size[0], 3), np.uint8)
+def _black(size: tuple[int, int]) -> Frame:
+    return _addressable(Yuv(np.zeros(size[::-1], np.uint8), is_full_range=True), size)
 
 
 def _planes(frame: Frame) -> tuple[Array, ...]:

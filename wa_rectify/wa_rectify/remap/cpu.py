@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wa_rectify.io.frames.yuv import Frame
-from wa_rectify.remap import kernel
+from wa_rectify.remap import kernel, yuv_kernel
 from wa_rectify.remap.arguments import KernelArguments
+from wa_rectify.remap.sampling import SCRATCH_BYTES
 from wa_rectify.remap.table import RemapTable
 from wa_rectify.runtime.threads import pool
 
@@ -23,9 +24,10 @@ def remap(
 ) -> Any:
     """Draws `frames` through `table`. `KernelArguments.build` describes the arguments."""
     arguments, next_row = KernelArguments.build(table, frames, gains, out), np.zeros(1, np.int64)
+    chosen = yuv_kernel if arguments.stays_in_yuv else kernel
 
     def draw() -> None:
-        kernel.draw(*arguments.arrays, next_row, np.empty(kernel.SCRATCH_BYTES, np.uint8))
+        chosen.draw(*arguments.arrays, next_row, np.empty(SCRATCH_BYTES, np.uint8))
 
     threads = min(MAX_THREADS, table.size[0] * table.size[1] // _PIXELS_PER_THREAD)
     futures = [pool("remap", MAX_THREADS - 1).submit(draw) for _ in range(threads - 1)]

@@ -18,7 +18,7 @@ from wa_rectify.remap.arguments import KernelArguments
 from wa_rectify.remap.cpu import MAX_THREADS
 from wa_rectify.remap.cuda_memory import CHUNK_BYTES, PinnedBuffer, Region, offset_of, pack_regions
 from wa_rectify.remap.cuda_source import OPTIONS, SOURCE
-from wa_rectify.remap.kernel import ADDRESS
+from wa_rectify.remap.sampling import ADDRESS
 from wa_rectify.remap.table import CELL, RemapTable
 from wa_rectify.runtime.threads import pool
 

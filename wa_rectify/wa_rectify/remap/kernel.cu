@@ -1,9 +1,10 @@
-// The GPU kernel. It follows the fixed-point steps of kernel.py, so that both draw the same picture. A block
+// The GPU kernel. It follows the steps of the CPU kernels, so that all draw the same picture. A thread block
 // draws one cell. A thread draws 2×2 pixels, which share one chroma sample. It is C++11 with no header, so
 // that both NVRTC 10.2 and a host compiler accept it. CELL and BLENDED come from table.py, as compiler
 // options.
 
-#define INLINE static __device__ __forceinline__
+#define MEMBER __device__ __forceinline__
+#define INLINE static MEMBER
 #define UNROLL(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
 typedef unsigned char Byte;
@@ -23,9 +24,18 @@ struct Curve {
     float start, slope, curvature;
 };
 
-// Where a thread draws: its cell, and its square's first pixel in that cell.
-struct Position {
-    int row, column, x, y;
+struct Picture {
+    const float *nodes, *weights, *gains, *matrices;
+    const int* cells;
+    const Plane* planes;
+    int cameras, rows, gain_rows, gain_columns, first_row;
+};
+
+// One camera in one cell. The grids start at the cell's corner. A cell that is not blended has no weights.
+struct Camera {
+    const Plane* planes;
+    const float *matrix, *nodes, *weights, *gains_above, *gains_below;
+    int gain_step, node_columns;
 };
 
 const int NODE_STEP = CELL / 2, X = 0, Y = 1, REACH = 2;
@@ -34,6 +44,8 @@ const float UNIT_GAIN = 4096;
 // If the first operand is NaN, both return the second.
 template <class T> INLINE T maximum(T value, T bound) { return value > bound ? value : bound; }
 template <class T> INLINE T minimum(T value, T bound) { return value < bound ? value : bound; }
+INLINE float clamp(float value, float low, float high) { return minimum(maximum(value, low), high); }
+INLINE float inverse(float weight) { return 1 / maximum(weight, 1e-20f); }
 
 INLINE Curve quadratic(float start, float middle, float end) {
     const float curvature = ((end - middle) - (middle - start)) * (0.5f / (NODE_STEP * NODE_STEP));
@@ -46,7 +58,7 @@ INLINE float eval(Curve curve, float position) {
 }
 
 // The quadratic that interpolates a field down pixel column x of a cell. `first` is the cell's first node.
-INLINE Curve column_curve(const float* __restrict__ first, int node_step, int row_step, int x) {
+INLINE Curve column_curve(const float* __restrict__ first, int node_step, int row_step, float x) {
     float across[3];
     UNROLL(row, 3) {
         const float* nodes = first + row * row_step;
@@ -55,14 +67,9 @@ INLINE Curve column_curve(const float* __restrict__ first, int node_step, int ro
     return quadratic(across[0], across[1], across[2]);
 }
 
-INLINE Curve rescale(Curve curve, float factor) {
-    const Curve scaled = {(curve.start + 0.5f) * factor - 0.5f, curve.slope * factor, curve.curvature * factor};
-    return scaled;
-}
-
 // In 8.8 fixed point. Clamping keeps every read inside the plane, even for NaN.
 INLINE Uint to_fixed_point(float position, int side) {
-    return minimum(maximum(position * 256 + 0.5f, 0.0f), float((side - 1) * 256 - 1));
+    return clamp(position * 256 + 0.5f, 0, (side - 1) * 256 - 1);
 }
 
 // A bilinear read of one byte of each pixel, in 8.8 fixed point.
@@ -75,86 +82,180 @@ INLINE Uint bilinear(const Plane& plane, float at_x, float at_y, int byte) {
     return upper - (upper * below >> 8) + (lower * below >> 8);
 }
 
+// A pixel's colour, less its scaled luma, from one read of the chroma. x and y are in pixels of the luma.
+INLINE void read_tint(const Plane* __restrict__ planes, const float* __restrict__ matrix, float x, float y, float* tint) {
+    float u = 128, v = 128;
+    if (planes[1].address) {
+        const float chroma_x = (x - 0.5f) / 2, chroma_y = planes[1].height == planes[0].height ? y : (y - 0.5f) / 2;
+        u = bilinear(planes[1], chroma_x, chroma_y, 0) / 256.0f;
+        v = bilinear(planes[2], chroma_x, chroma_y, 0) / 256.0f;
+    }
+    UNROLL(channel, 3) {
+        const float* row = matrix + 4 * channel;
+        tint[channel] = fmaf(u, row[1], fmaf(v, row[2], row[3]));
+    }
+}
+
 // Two pixels of a column, from line y, in 8.8 fixed point. They share one read of the chroma.
-INLINE void read_pair(
-    const Plane* __restrict__ planes, const float* __restrict__ matrix, Curve xs, Curve ys, int y, Colour* pair
-) {
-    const Plane first = planes[0];
+INLINE void read_pair(const Camera& camera, Curve xs, Curve ys, int y, Colour* pair) {
+    const Plane first = camera.planes[0];
     if (first.step == 3) {
         UNROLL(line, 2) UNROLL(channel, 3) {
             pair[line].level[channel] = bilinear(first, eval(xs, y + line), eval(ys, y + line), channel);
         }
         return;
     }
-    float u = 128 << 8, v = 128 << 8;
-    if (planes[1].address) {
-        const float chroma_x = eval(rescale(xs, 0.5f), y + 0.5f);
-        const float chroma_y = eval(rescale(ys, planes[1].height == first.height ? 1.0f : 0.5f), y + 0.5f);
-        u = bilinear(planes[1], chroma_x, chroma_y, 0);
-        v = bilinear(planes[2], chroma_x, chroma_y, 0);
-    }
+    float tint[3];
+    read_tint(camera.planes, camera.matrix, eval(xs, y + 0.5f), eval(ys, y + 0.5f), tint);
     UNROLL(line, 2) {
-        const float luma = bilinear(first, eval(xs, y + line), eval(ys, y + line), 0);
-        UNROLL(channel, 3) {
-            const float* row = matrix + 4 * channel;
-            const float level = fmaf(luma, row[0], fmaf(u, row[1], fmaf(v, row[2], row[3] * 256)));
-            pair[line].level[channel] = minimum(maximum(level, 0.0f), float(255 << 8));
-        }
+        const float grey = bilinear(first, eval(xs, y + line), eval(ys, y + line), 0) * camera.matrix[0];
+        UNROLL(channel, 3) pair[line].level[channel] = clamp(fmaf(tint[channel], 256, grey), 0, 255 << 8);
     }
 }
 
+// The gain down pixel column x of the cell.
+INLINE Curve gain_curve(const Camera& camera, int channel, float x) {
+    const float *above = camera.gains_above + channel, *below = camera.gains_below + channel;
+    const float top = fmaf(x / CELL, above[camera.gain_step] - above[0], above[0]);
+    const float bottom = fmaf(x / CELL, below[camera.gain_step] - below[0], below[0]);
+    const Curve ramp = {top, (bottom - top) / CELL, 0};
+    return ramp;
+}
+
 // Turns 8.8 fixed point into 8-bit levels. Saturated white stays white, so it gets no tint.
-INLINE void apply_gains(const float* __restrict__ gains, int rows, int columns, Position thread, Colour* pair) {
-    const float* above = gains + 3 * columns * minimum(thread.row, rows - 1);
-    const float* below = gains + 3 * columns * minimum(thread.row + 1, rows - 1);
-    const int left = 3 * minimum(thread.column, columns - 1), right = 3 * minimum(thread.column + 1, columns - 1);
+INLINE void apply_gains(const Camera& camera, int x, int y, Colour* pair) {
     Uint white[2];
     UNROLL(line, 2) {
         const Uint* level = pair[line].level;
         white[line] = maximum(minimum(minimum(level[0], level[1]), level[2]) >> 6, 765u) - 765;
     }
     UNROLL(channel, 3) {
-        const float t = thread.x * (1.0f / CELL);
-        const float top = fmaf(t, above[right + channel] - above[left + channel], above[left + channel]);
-        const float bottom = fmaf(t, below[right + channel] - below[left + channel], below[left + channel]);
-        const Uint start = top * UNIT_GAIN + 0.5f, step = (bottom - top) * (UNIT_GAIN / CELL) + 65536.5f;
+        const Curve ramp = gain_curve(camera, channel, x);
+        const Uint start = ramp.start * UNIT_GAIN + 0.5f, step = ramp.slope * UNIT_GAIN + 65536.5f;
         UNROLL(line, 2) {
-            const Uint gain = (start + step * (thread.y + line)) & 0xFFFF;
+            const Uint gain = (start + step * (y + line)) & 0xFFFF;
             Uint& level = pair[line].level[channel];
             level = minimum(maximum(((level * gain >> 16) + 8) >> 4, white[line]), 255u);
         }
     }
 }
 
-// The weight is never zero, so that the camera still fills pixels that no other camera sees.
-INLINE float weight_at(const Plane& plane, float x, float y, float weight, float reach) {
-    const float across = minimum(x + 0.5f, int(plane.width) - 0.5f - x);
-    const float vertical = minimum(y + 0.5f, int(plane.height) - 0.5f - y);
-    return minimum(minimum(across, vertical), reach) >= 0 ? maximum(weight, 1e-6f) : 0;
+INLINE Curve node_curve(const Camera& camera, int field, float x) {
+    return column_curve(camera.nodes + field, 3, 3 * camera.node_columns, x);
 }
 
-INLINE void write_bgr(const Plane& out, int x, int y, const Colour (&square)[2][2]) {
-    UNROLL(line, 2) UNROLL(side, 2) {
-        if (x + side < out.width && y + line < out.height) {
-            Byte* pixel = out.address + (y + line) * out.stride + 3 * (x + side);
-            UNROLL(channel, 3) pixel[channel] = square[side][line].level[channel];
+// The weight is never zero inside the frame, so that the camera fills pixels that no other camera sees.
+INLINE float weight_at(const Camera& camera, float x, float y) {
+    if (!camera.weights) return 1;
+    const float source_x = eval(node_curve(camera, X, x), y) + 0.5f, source_y = eval(node_curve(camera, Y, x), y) + 0.5f;
+    const float across = minimum(source_x, int(camera.planes[0].width) - source_x);
+    const float vertical = minimum(source_y, int(camera.planes[0].height) - source_y);
+    const float weight = eval(column_curve(camera.weights, 1, camera.node_columns, x), y);
+    return minimum(minimum(across, vertical), eval(node_curve(camera, REACH, x), y)) >= 0 ? maximum(weight, 1e-6f) : 0;
+}
+
+// Limited-range BT.601, counted from black.
+INLINE float to_y(const float* bgr) { return bgr[0] * 0.097906f + bgr[1] * 0.504129f + bgr[2] * 0.256788f; }
+INLINE float to_u(const float* bgr) { return bgr[0] * 0.439216f - bgr[1] * 0.290993f - bgr[2] * 0.148223f; }
+INLINE float to_v(const float* bgr) { return bgr[2] * 0.439216f - bgr[1] * 0.367788f - bgr[0] * 0.071427f; }
+
+INLINE void write_yuv(const Plane* __restrict__ out, int x, int y, const float (&luma)[2][2], float u, float v) {
+    if (x >= out[0].width || y >= out[0].height) return;
+    UNROLL(line, 2) UNROLL(side, 2) out[0].address[(y + line) * out[0].stride + x + side] = luma[side][line] + 16.5f;
+    const long long offset = y / 2 * out[1].stride + x / 2 * out[1].step;
+    out[1].address[offset] = u + 128.5f;
+    out[2].address[offset] = v + 128.5f;
+}
+
+// The weighted sums of a 2×2 block in BGR, as in kernel.py.
+struct BgrBlock {
+    float sums[2][2][3], weights[2][2];
+
+    MEMBER void add(const Camera& camera, int x, int y) {
+        UNROLL(side, 2) {
+            Colour pair[2];
+            read_pair(camera, node_curve(camera, X, x + side), node_curve(camera, Y, x + side), y, pair);
+            apply_gains(camera, x + side, y, pair);
+            UNROLL(line, 2) {
+                const float weight = weight_at(camera, x + side, y + line);
+                UNROLL(channel, 3) sums[side][line][channel] += weight * pair[line].level[channel];
+                weights[side][line] += weight;
+            }
         }
     }
-}
 
-// As limited-range BT.601, with even sides.
-INLINE void write_yuv(const Plane* __restrict__ out, int x, int y, const Colour (&square)[2][2]) {
-    if (x >= out[0].width || y >= out[0].height) return;
-    Uint blue = 0, green = 0, red = 0;
-    UNROLL(line, 2) UNROLL(side, 2) {
-        const Uint* level = square[side][line].level;
-        const Uint luma = level[0] * 6416 + level[1] * 33039 + level[2] * 16829 + 0x108000;
-        out[0].address[(y + line) * out[0].stride + x + side] = luma >> 16;
-        blue += level[0], green += level[1], red += level[2];
+    MEMBER void write(const Plane* __restrict__ out, int x, int y) const {
+        float luma[2][2], mean[3] = {};
+        UNROLL(line, 2) UNROLL(side, 2) {
+            const bool is_stored = out[0].step == 3 && x + side < out[0].width && y + line < out[0].height;
+            float colour[3];
+            UNROLL(channel, 3) {
+                const Byte level = sums[side][line][channel] * inverse(weights[side][line]) + 0.5f;
+                if (is_stored) out[0].address[(y + line) * out[0].stride + 3 * (x + side) + channel] = level;
+                colour[channel] = level, mean[channel] += level / 4.0f;
+            }
+            luma[side][line] = to_y(colour);
+        }
+        if (out[0].step != 3) write_yuv(out, x, y, luma, to_u(mean), to_v(mean));
     }
-    const long long offset = y / 2 * out[1].stride + x / 2;
-    out[1].address[offset] = (blue * 28784 + 0x2020000 - green * 19070 - red * 9714) >> 18;
-    out[2].address[offset] = (red * 28784 + 0x2020000 - green * 24103 - blue * 4681) >> 18;
+};
+
+// The same in YUV, as in yuv_kernel.py: colour is worked out once, at the block's centre.
+struct YuvBlock {
+    float sums[2][2], weights[2][2], u_sum, v_sum, chroma_weight;
+
+    MEMBER void add(const Camera& camera, int x, int y) {
+        const float centre_x = x + 0.5f, centre_y = y + 0.5f;
+        const float source_x = eval(node_curve(camera, X, centre_x), centre_y);
+        const float source_y = eval(node_curve(camera, Y, centre_x), centre_y);
+        float tint[3], gain[3], colour[3], mean = 0;
+        read_tint(camera.planes, camera.matrix, source_x, source_y, tint);
+        UNROLL(channel, 3) gain[channel] = eval(gain_curve(camera, channel, centre_x), centre_y);
+        const float least_tint = minimum(minimum(tint[0], tint[1]), tint[2]);
+        UNROLL(side, 2) UNROLL(line, 2) {
+            const Curve xs = node_curve(camera, X, x + side), ys = node_curve(camera, Y, x + side);
+            const float grey = bilinear(camera.planes[0], eval(xs, y + line), eval(ys, y + line), 0) * camera.matrix[0] / 256;
+            const float white = ((grey + least_tint) * 4 - 765) * (219.0f / 255), weight = weight_at(camera, x + side, y + line);
+            UNROLL(channel, 3) colour[channel] = (grey + tint[channel]) * gain[channel];
+            sums[side][line] += weight * clamp(maximum(to_y(colour), white), 0, 219);
+            weights[side][line] += weight;
+            mean += grey / 4;
+        }
+        const float white = maximum((mean + least_tint) * 4 - 765, 0.0f), weight = weight_at(camera, centre_x, centre_y);
+        UNROLL(channel, 3) colour[channel] = clamp((mean + tint[channel]) * gain[channel], white, 255);
+        u_sum += weight * to_u(colour), v_sum += weight * to_v(colour), chroma_weight += weight;
+    }
+
+    MEMBER void write(const Plane* __restrict__ out, int x, int y) const {
+        float luma[2][2];
+        UNROLL(side, 2) UNROLL(line, 2) luma[side][line] = sums[side][line] * inverse(weights[side][line]);
+        write_yuv(out, x, y, luma, u_sum * inverse(chroma_weight), v_sum * inverse(chroma_weight));
+    }
+};
+
+template <class Block> INLINE void draw_block(const Picture& picture) {
+    const int row = picture.first_row + blockIdx.y, column = blockIdx.x, x = 2 * threadIdx.x, y = 2 * threadIdx.y;
+    const int node_columns = 2 * gridDim.x + 1, cell = picture.cells[row * gridDim.x + column];
+    const int gain_rows = picture.gain_rows, gain_columns = picture.gain_columns, left = minimum(column, gain_columns - 1);
+    const bool is_blended = cell & BLENDED;
+    Block block = {};
+    for (int index = is_blended ? 0 : cell; index < (is_blended ? picture.cameras : cell + 1); index++) {
+        if (is_blended && !(cell >> index & 1)) continue;
+        const int node = (index * (2 * picture.rows + 1) + 2 * row) * node_columns + 2 * column;
+        const float* gains = picture.gains + 3 * (index * gain_rows * gain_columns + left);
+        const Camera camera = {
+            picture.planes + 3 * index,
+            picture.matrices + 12 * index,
+            picture.nodes + 3 * node,
+            is_blended ? picture.weights + node : nullptr,
+            gains + 3 * gain_columns * minimum(row, gain_rows - 1),
+            gains + 3 * gain_columns * minimum(row + 1, gain_rows - 1),
+            left + 1 < gain_columns ? 3 : 0,
+            node_columns,
+        };
+        block.add(camera, x, y);
+    }
+    block.write(picture.planes + 3 * picture.cameras, column * CELL + x, row * CELL + y);
 }
 
 // `planes` has three for each camera, and then three for the result. The grid covers whole rows of cells.
@@ -171,45 +272,12 @@ extern "C" __global__ void draw(
     int gain_columns,
     int first_row
 ) {
-    const int row = first_row + blockIdx.y, column = blockIdx.x, x = 2 * threadIdx.x, y = 2 * threadIdx.y;
-    const int node_columns = 2 * gridDim.x + 1, cell = cells[row * gridDim.x + column];
-    const bool is_blended = cell & BLENDED;
-    float sums[2][2][4] = {};
-    for (int camera = is_blended ? 0 : cell; camera < (is_blended ? cameras : cell + 1); camera++) {
-        if (is_blended && !(cell >> camera & 1)) continue;
-        const int node = (camera * (2 * rows + 1) + 2 * row) * node_columns + 2 * column;
-        UNROLL(side, 2) {
-            const Position thread = {row, column, x + side, y};
-            const Curve xs = column_curve(nodes + 3 * node + X, 3, 3 * node_columns, thread.x);
-            const Curve ys = column_curve(nodes + 3 * node + Y, 3, 3 * node_columns, thread.x);
-            Colour pair[2];
-            read_pair(planes + 3 * camera, matrices + 12 * camera, xs, ys, y, pair);
-            apply_gains(gains + 3 * camera * gain_rows * gain_columns, gain_rows, gain_columns, thread, pair);
-            float weight[2] = {1, 1};
-            if (is_blended) {
-                const Curve blend = column_curve(weights + node, 1, node_columns, thread.x);
-                const Curve reaches = column_curve(nodes + 3 * node + REACH, 3, 3 * node_columns, thread.x);
-                UNROLL(line, 2) {
-                    const float p = y + line;
-                    const Plane& plane = planes[3 * camera];
-                    weight[line] = weight_at(plane, eval(xs, p), eval(ys, p), eval(blend, p), eval(reaches, p));
-                }
-            }
-            UNROLL(line, 2) {
-                UNROLL(channel, 3) sums[side][line][channel] += weight[line] * pair[line].level[channel];
-                sums[side][line][3] += weight[line];
-            }
-        }
-    }
-    Colour square[2][2];
-    UNROLL(side, 2) UNROLL(line, 2) {
-        const float scale = is_blended ? 1 / maximum(sums[side][line][3], 1e-20f) : 1;
-        UNROLL(channel, 3) square[side][line].level[channel] = sums[side][line][channel] * scale + 0.5f;
-    }
-    const Plane* out = planes + 3 * cameras;
-    if (out[0].step == 3) {
-        write_bgr(out[0], column * CELL + x, row * CELL + y, square);
+    const Picture picture = {nodes, weights, gains, matrices, cells, planes, cameras, rows, gain_rows, gain_columns, first_row};
+    bool stays_in_yuv = true;
+    for (int index = 0; index <= cameras; index++) stays_in_yuv &= planes[3 * index].step != 3;
+    if (stays_in_yuv) {
+        draw_block<YuvBlock>(picture);
     } else {
-        write_yuv(out, column * CELL + x, row * CELL + y, square);
+        draw_block<BgrBlock>(picture);
     }
 }

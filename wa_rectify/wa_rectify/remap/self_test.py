@@ -19,13 +19,16 @@ def mismatch_fraction(other: Callable[..., Any], seed: int = 0) -> float:
     bgr = cv2.GaussianBlur(random.integers(0, 256, (*_FRAME_SIZE[::-1], 3), np.uint8), (0, 0), 0.7)
     bgr[:20, :20] = 255
     chroma = bgr[::2, ::2, 1].copy(), bgr[::2, ::2, 2].copy()
-    frames: list[Frame] = [bgr, Yuv(bgr[..., 0].copy(), chroma, BT709)]
+    yuv = Yuv(bgr[..., 0].copy(), chroma, BT709)
+    frames: list[Frame] = [bgr, yuv]
     table = RemapTable.build(_SIZE, [_layer(left, random) for left in (10, 90)])
     gains = random.uniform(0.6, 1.4, (2, *np.add(table.cells.shape, 1), 3))
 
     def draw_with(function: Callable[..., Any]) -> Any:
-        planes = function(table, frames, gains, Yuv.for_encoder(*_SIZE)).packed
-        return np.concatenate([function(table, frames, gains).ravel(), planes.ravel()])
+        planes = [
+            function(table, given, gains, Yuv.for_encoder(*_SIZE)).packed for given in (frames, [yuv] * 2)
+        ]
+        return np.concatenate([picture.ravel() for picture in (function(table, frames, gains), *planes)])
 
     return float(np.mean(cv2.absdiff(draw_with(other), draw_with(remap)) > 1))
 

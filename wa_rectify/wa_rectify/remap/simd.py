@@ -1,7 +1,7 @@
 """Short vectors for Numba, which cannot vectorise a gather by itself.
 
 Everything here is plain LLVM, so the same kernel becomes AVX on x86 and NEON on Arm. Numba's cache does not
-watch this file: after changing it, touch kernel.py.
+watch this file: after changing it, touch the kernels.
 """
 
 import operator
@@ -130,7 +130,9 @@ def broadcast(_: Any, number: Any) -> Any:
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
     """Each lane's value in another type: to or from float32, or to a narrower integer."""
     result = Vector(dtype.instance_type, vector.count)
-    from_integer = "sitofp" if result.dtype == types.float32 else "trunc"
+    # x86 converts only signed 32-bit integers quickly, and no lane of ours reaches 2³¹.
+    to_float = "sitofp" if vector.dtype.bitwidth == 32 else "uitofp"
+    from_integer = to_float if result.dtype == types.float32 else "trunc"
     name = "fptosi" if vector.dtype == types.float32 else from_integer
     return result(vector, dtype), lambda context, builder, _, values: getattr(builder, name)(
         values[0], context.get_value_type(result)
@@ -147,9 +149,9 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def gather(_: Any, address: Any, offsets_address: Any) -> Any:
-    """For each of the 32-bit offsets in memory, the eight bytes that far from `address`."""
-    result = Vector(types.uint64)
+def gather(_: Any, address: Any, offsets_address: Any, dtype: Any) -> Any:
+    """For each of the 32-bit offsets in memory, the integer that far from `address`."""
+    result = Vector(dtype.instance_type)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         base = builder.inttoptr(values[0], cgutils.voidptr_t)
@@ -157,11 +159,11 @@ def gather(_: Any, address: Any, offsets_address: Any) -> Any:
         gathered = context.get_value_type(result)(ir.Undefined)
         for lane in map(cgutils.int32_t, range(LANES)):
             offset = builder.zext(builder.load(builder.gep(offsets, [lane])), cgutils.intp_t)
-            word = builder.bitcast(builder.gep(base, [offset]), ir.IntType(64).as_pointer())
+            word = builder.bitcast(builder.gep(base, [offset]), gathered.type.element.as_pointer())
             gathered = builder.insert_element(gathered, builder.load(word, align=1), lane)
         return gathered
 
-    return result(address, offsets_address), generate
+    return result(address, offsets_address, dtype), generate
 
 
 @intrinsic
@@ -180,13 +182,18 @@ def four_bytes(_: Any, words: Any, start: Any) -> Any:
     return result(words, start), generate
 
 
-@intrinsic
-def load(_: Any, address: Any, dtype: Any) -> Any:
-    """As many lanes as fill the 64 bytes at `address`."""
-    result = Vector(dtype.instance_type, 32 * LANES // dtype.instance_type.bitwidth)
-    return result(address, dtype), lambda context, builder, _, values: builder.load(
-        builder.inttoptr(values[0], context.get_value_type(result).as_pointer()), align=1
-    )
+def _loader(count: int) -> Any:
+    @intrinsic
+    def load(_: Any, address: Any, dtype: Any) -> Any:
+        result = Vector(dtype.instance_type, count)
+        return result(address, dtype), lambda context, builder, _, values: builder.load(
+            builder.inttoptr(values[0], context.get_value_type(result).as_pointer()), align=1
+        )
+
+    return load
+
+
+load, load_half = _loader(LANES), _loader(LANES // 2)
 
 
 @intrinsic
@@ -202,14 +209,15 @@ def store_bytes(_: Any, address: Any, vector: Any, count: Any, kept: Any, period
     """Writes the first `kept` of every `period` bytes, packed, `count` times. Both must be literals."""
     if not (isinstance(kept, types.IntegerLiteral) and isinstance(period, types.IntegerLiteral)):
         return None
-    order = [i for i in range(4 * LANES) if i % period.literal_value < kept.literal_value]
+    size = vector.count * vector.dtype.bitwidth // 8
+    order = [i for i in range(size) if i % period.literal_value < kept.literal_value]
 
     def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> None:
         address, vector, count = values[:3]
-        padded = builder.bitcast(vector, ir.VectorType(cgutils.int8_t, 4 * LANES))
+        padded = builder.bitcast(vector, ir.VectorType(cgutils.int8_t, size))
         packed = builder.shuffle_vector(padded, padded, _indices(order))
         target = builder.inttoptr(address, packed.type.as_pointer())
-        is_whole = builder.icmp_signed("==", count, count.type(4 * LANES // period.literal_value))
+        is_whole = builder.icmp_signed("==", count, count.type(size // period.literal_value))
         with builder.if_else(is_whole, likely=True) as (whole, part):
             with whole:
                 builder.store(packed, target, align=1)

@@ -80,13 +80,20 @@ def as_bgr(frame: Frame) -> Image:
     return cv2.transform(cv2.merge(planes), frame.bgr_from_yuv)
 
 
+def _yuv_from_bgr(red: float, blue: float, is_full_range: bool) -> Array:
+    luma = np.array([blue, 1 - red - blue, red])
+    matrix = np.array([luma, ([1, 0, 0] - luma) / (2 - 2 * blue), ([0, 0, 1] - luma) / (2 - 2 * red)])
+    return matrix if is_full_range else matrix * np.array([[219], [224], [224]]) / 255
+
+
+ENCODER_YUV_FROM_BGR = tuple(map(tuple, _yuv_from_bgr(*BT601, is_full_range=False).tolist()))
+"""Pictures for an encoder are limited-range BT.601."""
+
+
 @cache
 def _conversion_matrix(red: float, blue: float, is_full_range: bool) -> Array:
-    luma = np.array([blue, 1 - red - blue, red])
-    yuv_from_bgr = np.array([luma, ([1, 0, 0] - luma) / (2 - 2 * blue), ([0, 0, 1] - luma) / (2 - 2 * red)])
-    ranges, black = ([255, 255, 255], 0) if is_full_range else ([219, 224, 224], 16)
-    matrix = np.linalg.inv(yuv_from_bgr) * 255 / ranges
-    return np.column_stack([matrix, -matrix @ [black, 128, 128]])
+    matrix = np.linalg.inv(_yuv_from_bgr(red, blue, is_full_range))
+    return np.column_stack([matrix, -matrix @ [0 if is_full_range else 16, 128, 128]])
 
 
 def as_grey(frame: Frame) -> Array:
