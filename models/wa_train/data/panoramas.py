@@ -1,5 +1,7 @@
 """Level equirectangular panoramas: reading them along rays, and turning their walls onto the axes."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numba import njit
@@ -52,7 +54,7 @@ def _pixels(rays: Array, height: int, width: int) -> Array:
 
 
 @njit(inline="always")
-def _arctan2(y: float, x: float) -> float:
+def _arctan2(y: Any, x: Any) -> Any:
     """Unlike the C library's, this runs on vectors. It was half the cost of a picture."""
     ratio = min(abs(x), abs(y)) / max(abs(x), abs(y), np.float32(1e-20))
     a, b, c, d, e = _ARCTAN

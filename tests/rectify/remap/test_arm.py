@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from rectify.remap.test_kernel import layer
+from wa_rectify import Yuv
 from wa_rectify.remap import kernel, yuv_kernel
 from wa_rectify.remap.arguments import KernelArguments
 from wa_rectify.remap.sampling import SCRATCH_BYTES
@@ -19,7 +20,7 @@ def portable_code(request):
     """The kernel's LLVM code. It is compiled again, because Numba's cache does not keep that."""
     table = RemapTable.build((16, 16), [layer((16, 16), (16, 16))])
     arguments, draw = (
-        KernelArguments.build(table, [None], [(1, 1, 1)], None),
+        KernelArguments.build(table, [None], [(1, 1, 1)], Yuv.for_encoder(16, 16)),
         numba.njit(_nrt=False)(request.param.draw.py_func),
     )
     draw(*arguments.arrays, np.zeros(1, np.int64), np.empty(SCRATCH_BYTES, np.uint8))

@@ -30,7 +30,7 @@ inline = njit(forceinline=True, _nrt=False)
 
 
 @inline
-def aligned_scratch(memory: Array) -> int:
+def aligned_scratch(memory: Array) -> Any:
     return (np.int64(memory.ctypes.data) + WIDE) & -WIDE
 
 
