@@ -46,7 +46,7 @@ def differences(folder: Path) -> dict[str, float]:
 
 
 def check_offline_cores(board: EmulatedJetson) -> None:
-    """A pass means little unless a release that is known to crash on such a board does so here."""
+    """A pass means little unless a release that is known to crash on an Orin does so here."""
     install_wheels(FOLDER / "crashing", [CRASHING_ONNX_RUNTIME])
     command = [*board.python(FOLDER / "crashing"), "-c", "import onnxruntime"]
     done = subprocess.run(["prlimit", "--core=0", *command], capture_output=True, text=True)
@@ -64,7 +64,8 @@ def emptied(folder: Path) -> Path:
 def passes(board: EmulatedJetson) -> bool:
     print(f"{board.image}: {board.qemu_cpu}, {len(board.offline)} of {board.cores} cores offline", flush=True)
     board.install()
-    check_offline_cores(board)
+    if board.image == "orin":
+        check_offline_cores(board)
     start_s, results = time.monotonic(), emptied(board.folder / "results")
     calibrate_and_stitch(board.python(), results)
     print(f"  It calibrated and stitched in {time.monotonic() - start_s:.0f} s. Largest differences:")

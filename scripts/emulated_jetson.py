@@ -46,7 +46,8 @@ class EmulatedJetson:
             "NUMBA_CACHE_DIR": self.folder / "numba",
             "PYTHONPYCACHEPREFIX": FOLDER / "bytecode",
         }
-        command = ["qemu-aarch64", "-cpu", self.qemu_cpu, "-L", str(self.folder / "root")]
+        cpu = f"{self.qemu_cpu},midr=0x410f{self.cpu_part}1"
+        command = ["qemu-aarch64", "-cpu", cpu, "-L", str(self.folder / "root")]
         for name, value in variables.items():
             command += ["-E", f"{name}={value}"]
         return [*command, str(_PYTHON / "bin/python3.10"), "-s"]
@@ -59,11 +60,15 @@ class EmulatedJetson:
         present = max(self.cores, (os.cpu_count() or 0) + 1)
         files = {f"{cpus}/{name}": f"0-{present - 1}" for name in ("possible", "present")}
         files |= {f"{cpus}/online": ",".join(map(str, online)), f"{cpus}/kernel_max": "255"}
-        # Linux keeps an offline core's cpufreq, and drops it from /proc/cpuinfo.
-        files |= {f"{cpus}/cpu{core}/cpufreq/cpuinfo_max_freq": "2000000" for core in range(present)}
+        for core in range(present):
+            # Linux keeps an offline core's cpufreq. ONNX Runtime takes the fastest cores first, so it
+            # meets a core number that is above the count of online cores.
+            files[f"{cpus}/cpu{core}/cpufreq/cpuinfo_max_freq"] = str(2_000_000 + core)
+            # Empty, to hide the host's.
+            files[f"{cpus}/cpu{core}/topology/physical_package_id"] = ""
         files["proc/cpuinfo"] = "\n".join(
             f"processor\t: {core}\nFeatures\t: {self.features}\nCPU implementer\t: 0x41\n"
-            f"CPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: {self.cpu_part}\nCPU revision\t: 1\n"
+            f"CPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: 0x{self.cpu_part}\nCPU revision\t: 1\n"
             for core in online
         )
         shutil.rmtree(root, ignore_errors=True)
@@ -76,10 +81,10 @@ class EmulatedJetson:
 
 BOARDS = {
     # With its two Denver cores off.
-    "tx2nx": EmulatedJetson("tx2nx", "cortex-a57", "0xd07", _ARM_V8, 6, range(1, 3)),
+    "tx2nx": EmulatedJetson("tx2nx", "cortex-a57", "d07", _ARM_V8, 6, range(1, 3)),
     # An AGX Orin in its 30 W mode. qemu's nearest to the Cortex-A78AE is the A76.
     "orin": EmulatedJetson(
-        "orin", "cortex-a76", "0xd42", f"{_ARM_V8} atomics fphp asimdhp asimdrdm asimddp", 12, range(8, 12)
+        "orin", "cortex-a76", "d42", f"{_ARM_V8} atomics fphp asimdhp asimdrdm asimddp", 12, range(8, 12)
     ),
 }
 
