@@ -1,10 +1,12 @@
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import map_coordinates
 
 from support.known import BARREL, FISHEYE, LENSES, RATIONAL, WIDE
 from wa_rectify import InputError, Lens, load_lens, save_lens
 from wa_rectify.arrays import grid_points, rescale, unit
+from wa_rectify.camera.offsets import Offsets
 from wa_rectify.camera.parametric_lens import EQUIDISTANT, EQUISOLID, PINHOLE, STEREOGRAPHIC, ParametricLens
 
 
@@ -80,6 +82,35 @@ def test_a_solved_lens_survives_conversion_to_a_ros_model(fov_deg, cubic):
     np.testing.assert_allclose(
         lens.project(parametric.rays(sample_points(parametric))), sample_points(parametric), atol=0.05
     )
+
+
+@pytest.mark.parametrize(
+    ("cubic", "radius_at", "max_deg"),
+    [
+        (PINHOLE, np.tan, 88),
+        (STEREOGRAPHIC, lambda angle: 2 * np.tan(angle / 2), 170),
+        (EQUIDISTANT, lambda angle: angle, 180),
+        (EQUISOLID, lambda angle: 2 * np.sin(angle / 2), 170),
+    ],
+)
+def test_the_ideal_projections_give_their_exact_rays(cubic, radius_at, max_deg):
+    angle, turn = np.random.default_rng(0).uniform(0, [np.radians(max_deg), 2 * np.pi], (500, 2)).T
+    direction = np.column_stack([np.cos(turn), np.sin(turn)])
+    lens = ParametricLens(640, 480, 200, cubic, 330, 250, pixel_aspect=1.5)
+    rays = lens.rays(direction * radius_at(angle)[:, None] * [200, 300] + [330, 250])
+    expected = np.column_stack([direction * np.sin(angle)[:, None], np.cos(angle)])
+    np.testing.assert_allclose(rays, expected, atol=1e-10)
+    assert np.isnan(lens.rays(np.array([[np.nan, 0]]))).all()
+
+
+def test_offsets_are_a_cubic_b_spline_whose_edges_repeat():
+    rng = np.random.default_rng(0)
+    offsets = Offsets.of(rng.normal(0, 5, (2, 6, 8)), (1000, 1000))
+    points = rng.uniform(-600, 1600, (500, 2))
+    places = np.clip((points + 0.5) / 1000 * [7, 5], -2, [9, 7]).T[::-1] + 4
+    padded = (np.pad(grid, 4, "edge") for grid in (offsets.x, offsets.y))
+    shifts = np.column_stack([map_coordinates(grid, places, prefilter=False) for grid in padded])
+    np.testing.assert_allclose(offsets.apply(points, (1000, 1000)), points + shifts, atol=1e-9)
 
 
 @pytest.mark.parametrize(

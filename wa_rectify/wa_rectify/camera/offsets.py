@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from wa_rectify.arrays import Array, Points
 from wa_rectify.errors import InputError
@@ -40,12 +39,13 @@ class Offsets:
         return cls(x, y)
 
     def apply(self, points: Points, size: tuple[int, int]) -> Points:
-        last = np.array(self._grids.shape[:0:-1]) - 1
-        coords = np.clip(np.nan_to_num(grid_position(points, size, last + 1)), -2, last + 2).T[::-1]
-        shifts = [
-            map_coordinates(grid, coords, order=3, mode="nearest", prefilter=False) for grid in self._grids
-        ]
-        return points + np.column_stack(shifts) * size / UNITS_PER_FRAME
+        # Imported late, so that a process which only reads lenses does not load Numba.
+        from wa_rectify.camera.b_spline import interpolate
+
+        positions = grid_position(points, size, np.array(self._grids.shape[:0:-1]))
+        return (
+            points + interpolate(self._grids, np.ascontiguousarray(positions, float)) * size / UNITS_PER_FRAME
+        )
 
     def invert(self, points: Points, size: tuple[int, int]) -> Points:
         """The inverse of `apply`, by fixed-point iteration."""

@@ -6,6 +6,7 @@ ROS's polynomials are unstable when few points constrain them, so they are fitte
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,27 +15,28 @@ import numpy as np
 from wa_rectify.arrays import Array, Points, Rays
 from wa_rectify.camera.lens import Lens, tangential_shift
 from wa_rectify.camera.radial_fit import MAX_ANGLE, fit_radial
+from wa_rectify.camera.unprojection import angle_scale, angles_at, rays_at
 
 PINHOLE, STEREOGRAPHIC, EQUIDISTANT, EQUISOLID = 1 / 3, 1 / 12, 0.0, -1 / 24
 
 # T5, T7 and T9 by their odd coefficients, highest first.
 _ODD_CHEBYSHEV = np.array([[0, 0, 16, -20, 5], [0, 64, -112, 56, -7], [256, -576, 432, -120, 9]])
+_NO_CORRECTION = (0.0,) * 5
 
 
 def radius_at(angle: Array, cubic: float) -> Array:
     """r / f for a ray `angle` off the axis."""
-    c = _angle_scale(cubic)
+    c = angle_scale(float(cubic))
     return (np.tan if cubic > 0 else np.sin)(np.minimum(c * angle, 1.57)) / c
 
 
 def angle_at(radius: Array, cubic: float) -> Array:
     """The inverse of `radius_at`."""
-    c = _angle_scale(cubic)
-    return (np.arctan(c * radius) if cubic > 0 else np.arcsin(np.minimum(c * radius, 0.9999))) / c
+    return _angles(radius, cubic, 1.0, _NO_CORRECTION)
 
 
-def _angle_scale(cubic: float) -> float:
-    return max(float(np.sqrt(3 * cubic if cubic > 0 else -6 * cubic)), 1e-6)
+def _angles(radius: Array, cubic: float, span: float, correction: tuple[float, ...]) -> Array:
+    return angles_at(np.ravel(radius).astype(float), float(cubic), span, correction).reshape(np.shape(radius))
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class ParametricLens:
 
     @property
     def half_diagonal(self) -> float:
-        return float(np.hypot(self.width, self.height) / 2)
+        return math.hypot(self.width, self.height) / 2
 
     @property
     def fov_deg(self) -> float:
@@ -87,10 +89,10 @@ class ParametricLens:
         return replace(self, focal=self.focal * factor, cubic=float(np.interp(radius, radii, cubics)))
 
     def rays(self, points: Points) -> Rays:
-        centred = (points - [self.cx, self.cy]) / [1, self.pixel_aspect]
-        rays = self._radial_rays(centred)
+        rays = self._radial_rays(points)
         for _ in range(2 if any(self.tangential) else 0):
-            rays = self._radial_rays(centred - self.focal * tangential_shift(rays, *self.tangential))
+            shift = tangential_shift(rays, *self.tangential) * [self.focal, self.focal * self.pixel_aspect]
+            rays = self._radial_rays(points - shift)
         return rays
 
     def to_lens(self) -> Lens:
@@ -112,20 +114,16 @@ class ParametricLens:
         """How far off the axis the ideal projection sees at half a diagonal. The radial terms span this."""
         return min(float(angle_at(np.array(self.half_diagonal / self.focal), self.cubic)), MAX_ANGLE)
 
-    def _radial_rays(self, centred: Points) -> Rays:
-        x, y = centred.T
-        radius = np.sqrt(x * x + y * y) + 1e-12
-        angle = self._angle(radius)
-        scale = np.sin(angle) / radius
-        return np.column_stack([x * scale, y * scale, np.cos(angle)])
+    def _radial_rays(self, points: Points) -> Rays:
+        intrinsics = tuple(map(float, (self.focal, self.focal * self.pixel_aspect, self.cx, self.cy)))
+        points = np.require(points, float, ("C", "W"))
+        return rays_at(points, intrinsics, float(self.cubic), self._corner_angle, self._correction)
 
     def _angle(self, radius: Array) -> Array:
-        angle = angle_at(radius / self.focal, self.cubic)
-        share = np.minimum(angle / self._corner_angle, 1.1)
-        return angle + share * np.polyval(self._correction, share * share)
+        return _angles(radius / self.focal, self.cubic, self._corner_angle, self._correction)
 
     @cached_property
-    def _correction(self) -> Array:
+    def _correction(self) -> tuple[float, ...]:
         """The odd coefficients of the radial terms' sum, in radians, highest first."""
-        odd = _ODD_CHEBYSHEV[: len(self.radial), -len(self.radial) - 2 :]
-        return self.half_diagonal / self.focal * (self.radial @ odd)
+        odd = self.radial @ _ODD_CHEBYSHEV[: len(self.radial)]
+        return tuple((self.half_diagonal / self.focal * odd).tolist())

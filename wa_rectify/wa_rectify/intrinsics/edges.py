@@ -8,6 +8,7 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from wa_rectify.arrays import Array, Points, frame_margin
+from wa_rectify.runtime.compiled import compiled
 
 _MIN_PIXELS = 28
 _MAX_ROUGHNESS_PX = 0.3
@@ -15,7 +16,7 @@ _MAX_CORNER_ANGLE = np.radians(23)
 _BORDER_PX = 6
 _BLUR_PX = 1.0
 _CANNY = (80, 200)
-_NEIGHBOURS = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
+_NEIGHBOURS = tuple((x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y)
 
 
 def find_edges(grey: Array, ignored: Array) -> list[Points]:
@@ -57,16 +58,7 @@ def _label_chains(pixels: Array, points: Points, normals: Array, shape: tuple[in
         return ids
     index = np.full(shape, -1)
     index[pixels[:, 1], pixels[:, 0]] = ids
-    following, best = ids.copy(), np.full(len(ids), 0.5)
-    for x, y in _NEIGHBOURS:
-        neighbours = index[pixels[:, 1] + y, pixels[:, 0] + x]
-        near = np.flatnonzero(neighbours >= 0)
-        other = neighbours[near]
-        step = points[other] - points[near]
-        ahead = step[:, 0] * normals[near, 1] - step[:, 1] * normals[near, 0]
-        score = ahead / (np.hypot(*step.T) + 1e-9) - 0.1 * ahead
-        better = (score > best[near]) & (np.einsum("ij,ij->i", normals[near], normals[other]) > 0.8)
-        following[near[better]], best[near[better]] = other[better], score[better]
+    following = _following(index, pixels, points, normals)
     smoothed = normals + normals[following] + normals[following[following]]
     smoothed /= np.hypot(*smoothed.T)[:, None]
     further = following[following[following[following]]]
@@ -75,26 +67,75 @@ def _label_chains(pixels: Array, points: Points, normals: Array, shape: tuple[in
     return connected_components(links, directed=False)[1]
 
 
+@compiled
+def _following(index: Array, pixels: Array, points: Points, normals: Array) -> Array:
+    """Each point's neighbour most nearly ahead, or else itself. `index` is an image of the points."""
+    following = np.arange(len(pixels))
+    for point in range(len(pixels)):
+        best, normal_x, normal_y = 0.5, normals[point, 0], normals[point, 1]
+        for x, y in _NEIGHBOURS:
+            other = index[pixels[point, 1] + y, pixels[point, 0] + x]
+            if other < 0 or normal_x * normals[other, 0] + normal_y * normals[other, 1] <= 0.8:
+                continue
+            step_x, step_y = points[other, 0] - points[point, 0], points[other, 1] - points[point, 1]
+            ahead = step_x * normal_y - step_y * normal_x
+            score = ahead / (np.sqrt(step_x**2 + step_y**2) + 1e-9) - 0.1 * ahead
+            if score > best:
+                following[point], best = other, score
+    return following
+
+
 def _smooth_parts(points: Points) -> Iterator[Points]:
     """Split a chain at its sharpest bend until each part is a gentle arc."""
     points = points[2:-2]
     if len(points) < _MIN_PIXELS - 4:
         return
-    chord = points[-1] - points[0]
-    along = (points - points[0]) @ chord / (chord @ chord + 1e-9)
-    across = (points - points[0]) @ [-chord[1], chord[0]] / (np.hypot(*chord) + 1e-9)
-    powers = np.vander(along, 3 if len(points) < 150 else 5)
-    residuals = across - powers @ np.linalg.lstsq(powers, across, rcond=None)[0]
-    if residuals.std() <= _MAX_ROUGHNESS_PX and np.abs(residuals).max() <= 3 * _MAX_ROUGHNESS_PX:
+    cut = _sharpest_bend(points)
+    if cut < 0:
         yield points
     else:
-        cut = int(np.abs(residuals).argmax())
         yield from _smooth_parts(points[:cut])
         yield from _smooth_parts(points[cut + 1 :])
 
 
+@compiled
+def _sharpest_bend(points: Points) -> int:
+    """The point furthest from a polynomial along the chord, or -1 if all lie close to it."""
+    count = len(points)
+    chord_x, chord_y = points[-1, 0] - points[0, 0], points[-1, 1] - points[0, 1]
+    length = np.sqrt(chord_x**2 + chord_y**2) + 1e-9
+    along, residuals = np.empty(count), np.empty(count)
+    for index in range(count):
+        x, y = points[index, 0] - points[0, 0], points[index, 1] - points[0, 1]
+        along[index], residuals[index] = (
+            (x * chord_x + y * chord_y) / length,
+            (y * chord_x - x * chord_y) / length,
+        )
+    # Forsythe's orthogonal polynomials take each power out in turn, with no system to solve.
+    before, basis, last_norm = np.zeros(count), np.ones(count), 1.0
+    for _ in range(3 if count < 150 else 5):
+        norm, overlap, centre = 1e-30, 0.0, 0.0
+        for index in range(count):
+            norm += basis[index] ** 2
+            overlap += basis[index] * residuals[index]
+            centre += basis[index] ** 2 * along[index]
+        for index in range(count):
+            residuals[index] -= overlap / norm * basis[index]
+            before[index] = (along[index] - centre / norm) * basis[index] - norm / last_norm * before[index]
+        before, basis, last_norm = basis, before, norm
+    worst, squares = 0, 0.0
+    for index in range(count):
+        worst, squares = (
+            index if abs(residuals[index]) > abs(residuals[worst]) else worst,
+            squares + residuals[index] ** 2,
+        )
+    is_smooth = squares <= count * _MAX_ROUGHNESS_PX**2 and abs(residuals[worst]) <= 3 * _MAX_ROUGHNESS_PX
+    return -1 if is_smooth else worst
+
+
+@compiled
 def _is_overlay_edge(edge: Points, shape: tuple[int, ...]) -> bool:
     """Letterboxes and text bars are straight in the raw image, and would suggest no distortion."""
-    middle, spread = edge.mean(axis=0), edge.std(axis=0)
-    off_centre = np.abs(middle / [shape[1], shape[0]] - 0.5) > 0.25
-    return bool(((spread < 0.05) & off_centre).any())
+    xs, ys = edge[:, 0], edge[:, 1]
+    is_upright = xs.std() < 0.05 and abs(xs.mean() / shape[1] - 0.5) > 0.25
+    return bool(is_upright or (ys.std() < 0.05 and abs(ys.mean() / shape[0] - 0.5) > 0.25))

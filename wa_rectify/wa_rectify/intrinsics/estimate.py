@@ -9,7 +9,7 @@ from wa_rectify.camera.offsets import Offsets
 from wa_rectify.errors import CalibrationError, Refusal
 from wa_rectify.intrinsics.free_form import free_form_offsets
 from wa_rectify.intrinsics.lens_prior import LensPrior
-from wa_rectify.intrinsics.lines import Lines
+from wa_rectify.intrinsics.lines import MAX_LINES, Lines
 from wa_rectify.intrinsics.pooling import pool_over_time
 from wa_rectify.intrinsics.predicted_lens import predict_lenses
 from wa_rectify.intrinsics.single_camera import fit_lens, straightening_lens
@@ -17,6 +17,7 @@ from wa_rectify.intrinsics.working_images import OneOrMoreImages, WorkingImages
 from wa_rectify.network.inference import Network
 from wa_rectify.options.base import validated
 from wa_rectify.options.lens import EstimationOptions
+from wa_rectify.runtime.threads import executor
 
 _MIN_LINES = 8
 
@@ -39,9 +40,12 @@ def estimate_intrinsics(
     images = WorkingImages.of(frames, "the camera", estimation.pixel_aspect or tagged_aspect)
     images.require_detail()
     [images] = pool_over_time([images])
-    [predicted] = predict_lenses([images], estimation, network)
+    with executor("network", 1) as background:
+        prediction = background.submit(predict_lenses, [images], estimation, network)
+        lines = Lines.find(images)
+    [predicted] = prediction.result()
     lens_prior = LensPrior(images.size, predicted, images.circle)
-    lines, offsets = find_lines(images, lens_prior, estimation)
+    lines, offsets = without_free_form(lines, images, lens_prior, estimation)
     if len(lines) < _MIN_LINES and not predicted:
         raise CalibrationError(
             Refusal.NO_LINES,
@@ -51,13 +55,16 @@ def estimate_intrinsics(
     return replace(fit_lens(lines, lens_prior), offsets=offsets).resized(*images.frame_size)
 
 
-def find_lines(
-    images: WorkingImages, lens_prior: LensPrior, estimation: EstimationOptions, max_count: int = 500
+def without_free_form(
+    lines: Lines,
+    images: WorkingImages,
+    lens_prior: LensPrior,
+    estimation: EstimationOptions,
+    max_count: int = MAX_LINES,
 ) -> tuple[Lines, Offsets | None]:
     """If a free-form warp is asked for and helps, it is returned, and the lines are found with it removed."""
-    lines, offsets = Lines.find(images, max_count), None
-    if lens_prior.predicted and estimation.correction == "free_form":
-        offsets = free_form_offsets(
-            lens_prior.predicted, lines, partial(straightening_lens, lens_prior=lens_prior)
-        )
+    if not lens_prior.predicted or estimation.correction != "free_form":
+        return lines, None
+    straighten = partial(straightening_lens, lens_prior=lens_prior)
+    offsets = free_form_offsets(lens_prior.predicted, lines, straighten)
     return Lines.find(images.undistorted(offsets), max_count) if offsets else lines, offsets

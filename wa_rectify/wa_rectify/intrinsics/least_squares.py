@@ -5,7 +5,7 @@ SciPy's solver would differentiate every block by every parameter, and has no ro
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -45,7 +45,7 @@ class ResidualBlock:
     """Whether `residuals` also takes a stack of parameter vectors, which is quicker where they are many."""
 
     def cost(self, values: Array) -> float:
-        return self._robust_cost(self.residuals(values))[0] if len(self.groups) else 0.0
+        return self._robust_cost(self.residuals(values)) if len(self.groups) else 0.0
 
     def linearised(self, values: Array) -> tuple[Array, Array]:
         if not len(self.groups):
@@ -54,15 +54,18 @@ class ResidualBlock:
         perturbed = stepped(values, self.indices, _DIFFERENCE_STEP)
         changed = self.residuals(perturbed) if self.is_batched else list(map(self.residuals, perturbed))
         jacobian = (changed - residuals) / _DIFFERENCE_STEP
-        weighted = jacobian * self._robust_cost(residuals)[1]
+        weighted = jacobian * (self.weight / (self._variances(residuals) * self._counts))[self.groups]
         return np.einsum("in,jn->ij", weighted, jacobian), np.einsum("in,n->i", weighted, residuals)
 
-    def _robust_cost(self, residuals: Array) -> tuple[float, Array]:
-        """The robust cost, and each residual's weight for reweighted least squares."""
-        counts = np.bincount(self.groups)
-        variance = np.bincount(self.groups, residuals**2) / counts + np.square(self.scale)
-        cost = np.sum(self.weight * np.log(variance / np.square(self.scale))) / 2
-        return float(cost), (self.weight / (variance * counts))[self.groups]
+    def _robust_cost(self, residuals: Array) -> float:
+        return float((self.weight * np.log(self._variances(residuals) / self.scale**2)).sum()) / 2
+
+    def _variances(self, residuals: Array) -> Array:
+        return np.bincount(self.groups, residuals**2) / self._counts + self.scale**2
+
+    @cached_property
+    def _counts(self) -> Array:
+        return np.bincount(self.groups)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """A lens as the parameters of a least-squares problem, with the priors that hold for any lens."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,10 +49,16 @@ def to_vector(lens: ParametricLens) -> Array:
 
 
 def from_vector(values: Array, size: tuple[int, int]) -> ParametricLens:
-    log_focal, cubic, x, y, log_aspect, *terms = values.tolist()
-    half_diagonal = float(np.hypot(*size)) / 2
+    return _from_terms(size, *values.tolist())
+
+
+# Each residual block asks for the same lenses, and most columns of a Jacobian leave a lens as it was.
+@lru_cache(maxsize=1024)
+def _from_terms(size: tuple[int, int], *values: float) -> ParametricLens:
+    log_focal, cubic, x, y, log_aspect, *terms = values
+    half_diagonal = math.hypot(*size) / 2
     cx, cy = (size[0] - 1) / 2 + x * half_diagonal, (size[1] - 1) / 2 + y * half_diagonal
-    focal, pixel_aspect = np.exp(np.clip([log_focal, log_aspect], -3, 4)).tolist()
+    focal, pixel_aspect = (math.exp(min(max(log, -3), 4)) for log in (log_focal, log_aspect))
     return ParametricLens(
         *size, focal * half_diagonal, cubic, cx, cy, pixel_aspect, tuple(terms[:3]), tuple(terms[3:])
     )
@@ -88,7 +96,7 @@ def _fov_and_bend(lens: AnyLens) -> Array:
 
 def beyond_limits(values: Array, size: tuple[int, int], share: float = 1) -> Array:
     """How far the cubic and the principal point lie beyond this `share` of their limits. Zero within."""
-    limits = np.r_[_CUBIC_SPAN, _MAX_CENTRE_SHIFT * np.array(size) / (np.hypot(*size) / 2)]
+    limits = np.array([_CUBIC_SPAN, *(2 * _MAX_CENTRE_SHIFT * side / math.hypot(*size) for side in size)])
     return np.maximum(np.abs(values[1:4] - _MEAN[1:4]) - share * limits, 0)
 
 
@@ -107,7 +115,7 @@ def generic_prior(indices: Array, size: tuple[int, int], stretch: float | None =
         )
 
     def deviations(values: Array) -> Array:
-        return np.r_[values[indices] - mean, beyond_limits(values[indices], size)]
+        return np.concatenate([values[indices] - mean, beyond_limits(values[indices], size)])
 
     return prior_block(indices, deviations, sigmas, np.r_[_DOF[:count], [1e6] * 3])
 

@@ -9,15 +9,17 @@ from typing import TypeAlias
 
 import numpy as np
 
-from wa_rectify.arrays import Array, Points, Rays, unit
+from wa_rectify.arrays import Array, Points, Rays
 from wa_rectify.camera.lens import Lens
 from wa_rectify.camera.parametric_lens import ParametricLens
 from wa_rectify.intrinsics.edges import find_edges
 from wa_rectify.intrinsics.least_squares import ResidualBlock
+from wa_rectify.intrinsics.line_planes import distances_px, plane_normals
 from wa_rectify.intrinsics.working_images import WorkingImages
 
 AnyLens: TypeAlias = Lens | ParametricLens
 
+MAX_LINES = 500
 _PIXELS_PER_POINT = 6
 _MAX_POINTS = 24
 _STRAIGHT_PX = 0.4
@@ -32,7 +34,7 @@ class Lines:
     edges: Sequence[Points]
 
     @classmethod
-    def find(cls, images: WorkingImages, max_count: int = 500) -> Lines:
+    def find(cls, images: WorkingImages, max_count: int = MAX_LINES) -> Lines:
         edges = [edge for grey in images.greys for edge in find_edges(grey, images.ignored)]
         return cls([_subsample(edge) for edge in sorted(edges, key=len, reverse=True)[:max_count]])
 
@@ -58,15 +60,12 @@ class Lines:
 
     def normals(self, lens: AnyLens) -> Rays:
         """The normal of each line's plane, in the camera's frame."""
-        return self._fit_planes(np.nan_to_num(lens.rays(self.points), nan=1.0))
+        return plane_normals(lens.rays(self.points), self._starts, self._ends)
 
     def residuals_px(self, lens: AnyLens) -> Array:
         """Each point's distance from its line. In image pixels, or a longer focal length would always win."""
-        rays, shifted = np.split(lens.rays(self._points_and_shifted), 2)
-        normals = self._fit_planes(np.nan_to_num(rays, nan=1.0))[self.line_ids]
-        off_plane = np.einsum("ij,ij->i", rays, normals)
-        per_pixel = np.einsum("ij,ij->i", shifted, normals) - off_plane
-        return np.nan_to_num(off_plane * per_pixel / (per_pixel**2 + 1e-14), nan=10.0)
+        rays, count = lens.rays(self._points_and_shifted), len(self.points)
+        return distances_px(rays[:count], rays[count:], self._starts, self._ends)
 
     def rms_px(self, lens: AnyLens) -> Array:
         return np.sqrt(np.bincount(self.line_ids, self.residuals_px(lens) ** 2) / np.bincount(self.line_ids))
@@ -124,17 +123,6 @@ class Lines:
         ahead = self.points[np.minimum(index + 1, self._ends[self.line_ids])]
         along = ahead - self.points[np.maximum(index - 1, self._starts[self.line_ids])]
         return np.vstack([self.points, self.points + along[:, ::-1] * [1, -1] / np.hypot(*along.T)[:, None]])
-
-    def _fit_planes(self, rays: Rays) -> Rays:
-        """The plane through the ends, corrected by linear regression: much faster than an SVD per line."""
-        first, last = rays[self._starts], rays[self._ends]
-        middle, along = unit(first + last), unit(last - first)
-        normal = np.cross(middle, along)
-        u, v, w = (np.einsum("ij,ij->i", rays, axis[self.line_ids]) for axis in (middle, along, normal))
-        uu, uv, vv, uw, vw = np.add.reduceat([u * u, u * v, v * v, u * w, v * w], self._starts, axis=1)
-        determinant = uu * vv - uv * uv + 1e-30
-        tilt_u, tilt_v = (vv * uw - uv * vw) / determinant, (uu * vw - uv * uw) / determinant
-        return unit(normal - tilt_u[:, None] * middle - tilt_v[:, None] * along)
 
 
 def _subsample(edge: Points) -> Points:

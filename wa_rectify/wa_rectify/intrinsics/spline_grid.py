@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 
 from wa_rectify.arrays import Array, Points, grid_points
 from wa_rectify.camera.offsets import Offsets, grid_position
@@ -30,6 +30,9 @@ class SplineGrid:
 
     def design_matrix(self, points: Points) -> sparse.csr_matrix:
         """A row for each point's x shift, and then one for each point's y shift."""
+        return sparse.block_diag([self._basis(points)] * 2, "csr")
+
+    def _basis(self, points: Points) -> sparse.csr_matrix:
         position = grid_position(points, self.size, self.columns_rows)
         taps = np.floor(position)[..., None] + np.arange(-1, 3)
         distance = np.abs(position[..., None] - taps)
@@ -39,8 +42,7 @@ class SplineGrid:
         nodes = taps[:, 1, :, None] * self.columns_rows[0] + taps[:, 0, None, :]
         rows = np.repeat(np.arange(len(points)), 16)
         shape = len(points), self.columns_rows.prod()
-        basis = sparse.csr_matrix((values.ravel(), (rows, nodes.ravel())), shape)
-        return sparse.block_diag([basis, basis], "csr")
+        return sparse.csr_matrix((values.ravel(), (rows, nodes.ravel())), shape)
 
     def regulariser(self, bending: float, damping: Array) -> sparse.csr_matrix:
         """A quadratic cost: the bending energy, plus a pull of each node towards zero shift."""
@@ -54,10 +56,12 @@ class SplineGrid:
         return sparse.block_diag([cost, cost], "csr")
 
     def fit(self, points: Points, shifts: Points, weights: Array, regulariser: sparse.csr_matrix) -> Offsets:
-        equations = self.design_matrix(points)
-        weighted = equations.T @ sparse.diags(np.tile(weights, 2))
-        normal = weighted @ equations + regulariser
-        return self.to_offsets(spsolve(normal.tocsc(), weighted @ shifts.T.ravel()))
+        # The x and the y shifts have the same equations.
+        count = self.columns_rows.prod()
+        equations = self._basis(points)
+        weighted = equations.T.multiply(weights)
+        normal = weighted @ equations + regulariser[:count, :count]
+        return self.to_offsets(solve_normal_equations(normal, weighted @ shifts).T)
 
     def to_offsets(self, control_points: Array) -> Offsets:
         """A fit that runs away is held to the frame's size. Its caller then finds that it folds."""
@@ -65,3 +69,8 @@ class SplineGrid:
         return Offsets.of(
             control_points.reshape(2, *self.columns_rows[::-1]).clip(-limits, limits), self.size
         )
+
+
+def solve_normal_equations(normal: sparse.spmatrix, right: Array) -> Array:
+    """They are symmetric and positive definite, so they need no pivoting, which would fill the factors."""
+    return splu(normal.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve(right)

@@ -94,6 +94,8 @@ class Network:
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
+        # The higher levels take longer than the few runs of a calibration.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         # It runs rarely and beside live video, so it must not keep memory or spin a core.
         options.enable_cpu_mem_arena = False
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")

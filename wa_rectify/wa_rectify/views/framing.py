@@ -15,7 +15,7 @@ from wa_rectify.views.canvas import Canvas
 from wa_rectify.views.projection import PROJECTIONS
 from wa_rectify.views.view import Framing
 
-_SAMPLES = (481, 321)
+_SAMPLES = (241, 161), (481, 321)
 _KERNEL = np.ones((3, 3), np.uint8)
 # Above 1, the crop gives up some height to keep more width, which matters more in a panorama.
 _WIDTH_PREFERENCE = 2.0
@@ -95,17 +95,17 @@ def _crop(coverage: Coverage, view: Framing, rig_from_view: Array) -> Array:
     """The least and the greatest (u, v) to show."""
     projection = PROJECTIONS[view.projection]
 
-    def sample(bounds: Array) -> tuple[Array, Array, Array, Rays]:
-        yaws, pitches = map(np.linspace, bounds[0], bounds[1], _SAMPLES)
+    def sample(bounds: Array, samples: tuple[int, int]) -> tuple[Array, Array, Array, Rays]:
+        yaws, pitches = map(np.linspace, bounds[0], bounds[1], samples)
         rays = projection.rays(projection.uv_at(grid_points(yaws, pitches))) @ rig_from_view.T
         # A mask in the middle of a view leaves a black patch, and does not cut the panorama in two.
-        seen = binary_fill_holes(coverage.is_seen(rays).reshape(_SAMPLES[::-1]))
+        seen = binary_fill_holes(coverage.is_seen(rays).reshape(samples[::-1]))
         return yaws, pitches, seen.astype(np.uint8), rays
 
     # The first pass finds the covered area, so that the second can sample it more finely.
     bounds = np.radians(projection.limit_deg) * np.array([[-0.5], [0.5]])
-    for _ in range(2):
-        yaws, pitches, seen, rays = sample(bounds)
+    for samples in _SAMPLES:
+        yaws, pitches, seen, rays = sample(bounds, samples)
         if not cv2.erode(seen, _KERNEL).any():
             raise InputError(_NOT_SEEN)
         left, top, width, height = cv2.boundingRect(cv2.dilate(seen, _KERNEL))

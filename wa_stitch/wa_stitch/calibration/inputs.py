@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Points, rescale
@@ -16,10 +15,10 @@ from wa_rectify.camera.offsets import Offsets
 from wa_rectify.camera.parametric_lens import EQUIDISTANT
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
 from wa_rectify.errors import InputError
-from wa_rectify.intrinsics.estimate import find_lines
+from wa_rectify.intrinsics.estimate import without_free_form
 from wa_rectify.intrinsics.gravity import PredictedDown, predict_down
 from wa_rectify.intrinsics.lens_prior import LensPrior
-from wa_rectify.intrinsics.lines import AnyLens, Lines
+from wa_rectify.intrinsics.lines import MAX_LINES, AnyLens, Lines
 from wa_rectify.intrinsics.pooling import pool_over_time
 from wa_rectify.intrinsics.predicted_lens import predict_lenses
 from wa_rectify.intrinsics.working_images import (
@@ -31,13 +30,14 @@ from wa_rectify.intrinsics.working_images import (
 from wa_rectify.io.files.image_file import read_image
 from wa_rectify.network.inference import Network
 from wa_rectify.options.lens import EstimationOptions
+from wa_rectify.runtime.parallel import parallel_map
 from wa_rectify.runtime.threads import executor
 from wa_stitch.calibration.matching.back_to_back import BackToBack, find_back_to_back, with_equal_circles
 from wa_stitch.calibration.matching.matches import Matches
 from wa_stitch.rig.camera import MAX_CAMERAS
 from wa_stitch.rig.hints import Hint, Hints
 
-_MAX_LINES = 1200
+_MAX_RIG_LINES = 1200
 _Item = TypeVar("_Item")
 
 
@@ -139,8 +139,7 @@ def read_inputs(
     names = _checked_names(names, len(cameras))
     hinted = _checked_hints(hints, names)
     aspects = [hint.pixel_aspect or estimation.pixel_aspect for hint in hinted]
-    with executor("inputs", cv2.getNumberOfCPUs()) as pool:
-        frames = list(pool.map(WorkingImages.of, cameras, names, aspects))
+    frames = parallel_map(WorkingImages.of, cameras, names, aspects)
     frames = list(with_equal_circles(frames if any(aspects) else with_shared_stretch(frames, cameras)))
     given = list(map(_given_lens, frames, _one_per_camera(lenses, Lens, names, "a Lens"), hinted))
     hidden = list(map(_mask, frames, _one_per_camera(masks, np.ndarray, names, "a mask image"), hinted))
@@ -155,14 +154,16 @@ def read_inputs(
         usable = masked
     unknown = [images for images, lens in zip(usable, given, strict=True) if not lens]
     network = None if estimation.model == "none" else Network(estimation.model)
-    predictions = iter(predict_lenses(unknown, estimation, network))
+    max_lines = min(_MAX_RIG_LINES // len(names), MAX_LINES)
+    with executor("lines", 1) as background:
+        raw_lines = background.submit(parallel_map, partial(Lines.find, max_count=max_lines), usable)
+        predictions = iter(predict_lenses(unknown, estimation, network))
     priors = [
         LensPrior(images.size, None if lens else next(predictions), images.circle, hint.fov_deg, hint.fixed)
         for images, lens, hint in zip(usable, given, hinted, strict=True)
     ]
-    lines_of = partial(find_lines, estimation=estimation, max_count=min(_MAX_LINES // len(names), 500))
-    with executor("inputs", cv2.getNumberOfCPUs()) as pool:
-        found = list(pool.map(lines_of, usable, priors))
+    correct = partial(without_free_form, estimation=estimation, max_count=max_lines)
+    found = parallel_map(correct, raw_lines.result(), usable, priors)
     inputs = []
     for images, lens, mask, hint, lens_prior, (lines, free_form) in zip(
         usable, given, hidden, hinted, priors, found, strict=True

@@ -8,6 +8,7 @@ import numpy as np
 
 from wa_rectify.camera.offsets import Offsets
 from wa_rectify.intrinsics.spline_grid import SplineGrid
+from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.calibration.adjustment.bundle_adjustment import bundle_adjust
 from wa_stitch.calibration.checks.degeneracy import require_connected
 from wa_stitch.calibration.initialisation import loop_closures
@@ -111,7 +112,7 @@ def _refine_lenses(
 
 def _track(inputs: Sequence[CameraInput], is_correlated: bool, estimate: RigEstimate) -> list[Overlap]:
     images = [camera.images for camera in inputs]
-    overlaps = [track_overlap(images, estimate, pair) for pair in overlapping_pairs(estimate)]
+    overlaps = parallel_map(partial(track_overlap, images, estimate), overlapping_pairs(estimate))
     return [
         replace(own, is_correlated=is_correlated and own.agreeing_cells >= _FEW_CELLS) for own in overlaps
     ]

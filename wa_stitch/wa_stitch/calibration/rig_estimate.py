@@ -9,7 +9,9 @@ import numpy as np
 from wa_rectify.arrays import Array, Points, Rays, frame_margin, unit
 from wa_rectify.camera.lens import Lens, Uncertainty
 from wa_rectify.camera.offsets import Offsets
+from wa_rectify.camera.vectors import Vector, combined, cross, dot, normalised, row
 from wa_rectify.intrinsics.lines import AnyLens
+from wa_rectify.runtime.compiled import compiled
 from wa_stitch.calibration.adjustment.motion import Motion, PoseSigma
 from wa_stitch.calibration.matching.matches import Matches, Pair
 from wa_stitch.calibration.parallax import Parallax
@@ -95,20 +97,38 @@ def residuals_px(rays1: Rays, rays2: Rays, second_from_first: Array, parallax: P
 
     They are in image pixels. As angles, they would always favour a longer focal length.
     """
-    rays2 = rays2 @ second_from_first
     expected = parallax.from_second(rays1[0]) if parallax else rays1[0]
     # With no baseline, any two orthogonal directions serve. This stand-in is seldom in the overlap.
-    across = unit(np.cross(expected, parallax.baseline if parallax else second_from_first[2] - [0, 1e-3, 1]))
-    axes = np.stack([across, np.cross(across, expected)])
-    steps = np.concatenate([rays1[1:] - rays1[0], rays2[1:] - rays2[0]])
-    per_pixel = np.sqrt(np.square(np.einsum("wni,sni->wsn", axes, steps)).sum(axis=1) / 2)
-    errors = np.einsum("wni,ni->wn", axes, rays2[0] - expected) / (per_pixel + 1e-12)
-    return np.nan_to_num(errors.T, nan=1e3)
+    baseline = parallax.baseline if parallax else second_from_first[2] - [0, 1e-3, 1]
+    return _residuals_px(rays1, rays2 @ second_from_first, expected, tuple(baseline.tolist()))
+
+
+@compiled
+def _residuals_px(rays1: Rays, rays2: Rays, expected: Rays, baseline: Vector) -> Array:
+    errors = np.empty((len(expected), 2))
+    for index in range(len(expected)):
+        ray = row(expected, index)
+        across = normalised(cross(ray, baseline))
+        for which, axis in enumerate((across, cross(across, ray))):
+            per_pixel = np.sqrt((_squared_steps(rays1, index, axis) + _squared_steps(rays2, index, axis)) / 2)
+            error = dot(axis, combined(row(rays2[0], index), -1.0, ray)) / (per_pixel + 1e-12)
+            errors[index, which] = 1e3 if np.isnan(error) else error
+    return errors
+
+
+@compiled
+def _squared_steps(rays: Rays, index: int, axis: Vector) -> float:
+    """How far a ray turns along `axis` for a pixel to the right and for a pixel down."""
+    here = dot(row(rays[0], index), axis)
+    return (dot(row(rays[1], index), axis) - here) ** 2 + (dot(row(rays[2], index), axis) - here) ** 2
 
 
 def rays_around(lens: AnyLens, points: Points) -> Rays:
     """The rays of the points, of those one pixel to the right, and of those one pixel down."""
-    return lens.rays((points + np.array([[[0, 0]], [[1, 0]], [[0, 1]]])).reshape(-1, 2)).reshape(3, -1, 3)
+    around, count = np.tile(np.asarray(points, float), (3, 1)), len(points)
+    around[count : 2 * count, 0] += 1
+    around[2 * count :, 1] += 1
+    return lens.rays(around).reshape(3, -1, 3)
 
 
 def pixel_angle(lens: AnyLens, points: Points) -> float:

@@ -1,12 +1,10 @@
 """Renders the street from one position. Static objects are traced once, and moving ones for each picture."""
 
-import os
-
 import cv2
 import numpy as np
 
 from wa_rectify.arrays import Array, Image, Rays
-from wa_rectify.runtime.threads import executor
+from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.demo import tracer
 from wa_stitch.demo.solids import Vec3
 from wa_stitch.demo.street import Street
@@ -52,8 +50,7 @@ class StreetRenderer:
             scene, outputs = self._street.scene, (self._colours, self._distances)
             tracer.draw_static(scene, self._origin, self._rays, part, supersample, *outputs)
 
-        with executor("ray tracer", os.cpu_count()) as pool:
-            list(pool.map(draw, np.array_split(pixels, 32)))
+        parallel_map(draw, np.array_split(pixels, 32))
 
 
 def distances_m(street: Street, position_m: Array, rays: Rays, seconds: float | None) -> Array:

@@ -1,6 +1,5 @@
 """Renders the street from a vehicle. Its own body is traced once, and all else for each picture."""
 
-import os
 from collections.abc import Callable
 from math import cos, sin
 from typing import NamedTuple
@@ -10,7 +9,7 @@ import numpy as np
 
 from wa_rectify.arrays import Array, Image, Rays
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
-from wa_rectify.runtime.threads import executor
+from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.demo import tracer
 from wa_stitch.demo.renderer import FLIP_Y
 from wa_stitch.demo.scene import Scene, merged
@@ -65,8 +64,7 @@ class VehicleRenderer:
             work = scene._replace(boxes=np.empty((count, 6)), links=np.empty((count, 2), np.int64))
             tracer.draw_beams(scene, self._body, pose, self._origin, self._rays, beams, work, picture)
 
-        with executor("ray tracer", os.cpu_count()) as pool:
-            list(pool.map(draw, np.array_split(self._beams, 16)))
+        parallel_map(draw, np.array_split(self._beams, 16))
         # One ray for each pixel leaves jagged edges, which a soft lens hides.
         return cv2.sepFilter2D(picture, -1, _BLUR_KERNEL, _BLUR_KERNEL)
 

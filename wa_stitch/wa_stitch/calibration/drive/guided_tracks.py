@@ -8,7 +8,7 @@ import numpy as np
 
 from wa_rectify.arrays import Array, Points, frame_margin, unit
 from wa_rectify.intrinsics.working_images import spaced_indices
-from wa_rectify.runtime.threads import executor
+from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.calibration.adjustment.shots import Shots
 from wa_stitch.calibration.adjustment.structure import Structure
 from wa_stitch.calibration.adjustment.tracks import OFF_GROUND, Tracks
@@ -80,11 +80,9 @@ class GuidedTracker:
 
         if not len(ids):
             return rough.where(np.zeros(len(rough), bool))
-        with executor("align", cv2.getNumberOfCPUs()) as pool:
-            templates = Templates(*map(np.concatenate, zip(*pool.map(cut, np.unique(numbers)), strict=True)))
-            rows, pixels, whitening = map(
-                np.concatenate, zip(*pool.map(find, np.unique(targets)), strict=True)
-            )
+        templates = Templates(*map(np.concatenate, zip(*parallel_map(cut, np.unique(numbers)), strict=True)))
+        found = parallel_map(find, np.unique(targets))
+        rows, pixels, whitening = map(np.concatenate, zip(*found, strict=True))
         seen = np.r_[numbers, targets[rows]]
         return Tracks.of(
             np.r_[np.arange(len(numbers)), ids[rows]],

@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 from scipy.ndimage import label
-from scipy.sparse.linalg import spsolve
 
 from wa_rectify.arrays import Array, Points, grid_points, unit
 from wa_rectify.intrinsics.image_circle import ImageCircle
 from wa_rectify.intrinsics.lines import Lines
-from wa_rectify.intrinsics.spline_grid import SplineGrid
+from wa_rectify.intrinsics.spline_grid import SplineGrid, solve_normal_equations
 from wa_stitch.calibration.matching.matches import Matches, Pair
 from wa_stitch.calibration.rig_estimate import RigEstimate, rays_around
 from wa_stitch.rig.camera import Camera
@@ -85,7 +84,7 @@ def _gauss_newton_step(
             rows += jacobian @ grids[index].design_matrix(ideal) @ columns
             target += jacobian @ (points[known] - ideal).T.ravel()
         normal, gradient = normal + rows.T @ rows, gradient + rows.T @ target
-    solutions = np.split(spsolve(normal.tocsc(), gradient), starts[1:-1])
+    solutions = np.split(solve_normal_equations(normal, gradient), starts[1:-1])
     return [
         replace(camera, alignment=grid.to_offsets(solved))
         for camera, grid, solved in zip(cameras, grids, solutions, strict=True)

@@ -3,6 +3,7 @@
 The network judges an ordinary, level picture best. So such pictures are drawn all round, and levelled again.
 """
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -17,7 +18,7 @@ from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.rig_estimate import RigEstimate
 from wa_stitch.rig.mounting import axes_of
 
-_VIEW = ParametricLens.centred(320, 240, 104, EQUIDISTANT)
+_VIEW = ParametricLens(320, 240, 160 / math.radians(52), EQUIDISTANT, 159.5, 119.5)
 _YAWS_DEG = -40, 0, 40
 _MAX_PASSES, _CONVERGED = 3, np.radians(2)
 

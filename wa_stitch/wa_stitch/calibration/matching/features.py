@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 
 from wa_rectify.arrays import Array, Points, Rays, rescale
 from wa_rectify.intrinsics.working_images import WorkingImages, spaced_indices
+from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.calibration.checks import refusals
 from wa_stitch.calibration.matching.matches import Matches, Pair, count_cells
 from wa_stitch.calibration.rig_estimate import RigEstimate
@@ -43,7 +44,9 @@ class FeatureMatcher:
 
     def __init__(self, images: Sequence[WorkingImages]) -> None:
         self._images = images
-        self._features = [[find_features(grey, camera.ignored) for grey in camera.greys] for camera in images]
+        self._features = parallel_map(
+            lambda own: [find_features(grey, own.ignored) for grey in own.greys], images
+        )
 
     def likely_pairs(self) -> list[Pair]:
         """Each camera with the few that look most like it. One k-d tree avoids matching every pair."""

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wa_rectify.arrays import Array, Rays, unit
+from wa_rectify.camera.vectors import dot, row
 from wa_rectify.intrinsics.lines import AnyLens
+from wa_rectify.runtime.compiled import compiled
 from wa_stitch.calibration.matching.matches import Matches, Pair, cells_of
 from wa_stitch.calibration.rig_estimate import pixel_angle
 
@@ -38,23 +40,42 @@ def find_relative_rotation(
         return None
     tolerance = tolerance_px * pixel_angle(second, matches.in_second)
     i, j = np.random.default_rng(0).integers(len(matches), size=(2, _RANSAC_SAMPLES))
-    apart = np.linalg.norm(rays1[i] - rays1[j], axis=1)
-    stretch = np.abs(apart - np.linalg.norm(rays2[i] - rays2[j], axis=1))
+    apart = _chords(rays1, i, j)
+    stretch = np.abs(apart - _chords(rays2, i, j))
     rigid = (apart > 4 * tolerance) & (stretch < tolerance)
     i, j = i[rigid][:_MAX_HYPOTHESES], j[rigid][:_MAX_HYPOTHESES]
     if not len(i):
         return None
     rotations = _bases(rays2[i], rays2[j]) @ _bases(rays1[i], rays1[j]).transpose(0, 2, 1)
-    cosines = rotations.reshape(-1, 9) @ (rays2[:, :, None] * rays1[:, None]).reshape(-1, 9).T
-    scores = np.maximum(1 - 2 * (1 - cosines) / tolerance**2, 0)
     # Matches clustered on one sign or poster count for less than as many spread over the image.
     _, cell, counts = np.unique(cells_of(matches.in_first, 48), return_inverse=True, return_counts=True)
-    support = scores @ counts[cell] ** -0.5
+    support = _supports(rotations, rays1.T.copy(), rays2.T.copy(), counts[cell] ** -0.5, tolerance)
     best = int(support.argmax())
-    if (scores[best] > 0).sum() < _MIN_INLIERS:
+    cosines = (rays1 @ rotations[best].T * rays2).sum(axis=1)
+    if (cosines > 1 - tolerance**2 / 2).sum() < _MIN_INLIERS:
         return None
-    inliers = matches.where(cosines[best] > np.cos(2.5 * tolerance))
+    inliers = matches.where(cosines > np.cos(2.5 * tolerance))
     return RelativeRotation(inliers, rotations[best], float(support[best]))
+
+
+def _chords(rays: Rays, i: Array, j: Array) -> Array:
+    steps = rays.take(i, axis=0) - rays.take(j, axis=0)
+    return np.sqrt(np.einsum("ij,ij->i", steps, steps))
+
+
+@compiled
+def _supports(rotations: Array, first: Array, second: Array, weights: Array, tolerance: float) -> Array:
+    """Each rotation's score: a match counts less as its error nears `tolerance`. Rays are (3, N)."""
+    supports, scores = np.empty(len(rotations)), np.empty(len(weights))
+    for hypothesis, rotation in enumerate(rotations):
+        to_x, to_y, to_z = row(rotation, 0), row(rotation, 1), row(rotation, 2)
+        for index in range(len(weights)):
+            ray = first[0, index], first[1, index], first[2, index]
+            turned = dot(to_x, ray), dot(to_y, ray), dot(to_z, ray)
+            cosine = dot(turned, (second[0, index], second[1, index], second[2, index]))
+            scores[index] = weights[index] * max(1 - (1 - cosine) * (2 / tolerance**2), 0)
+        supports[hypothesis] = scores.sum()
+    return supports
 
 
 def _bases(a: Rays, b: Rays) -> Array:

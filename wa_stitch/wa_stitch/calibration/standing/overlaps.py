@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from wa_rectify.runtime.threads import executor
+from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.matching.matches import Pair
 from wa_stitch.calibration.matching.patch_matches import PatchMatches, Search, match_patches
@@ -55,8 +55,7 @@ def search_overlaps(
                 break
         return max(found, key=lambda own: own.evidence)
 
-    with executor("overlaps", cv2.getNumberOfCPUs()) as pool:
-        return list(pool.map(best, pairs))
+    return parallel_map(best, pairs)
 
 
 def retries(estimate: RigEstimate) -> list[RigEstimate]:
