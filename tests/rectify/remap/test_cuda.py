@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from rectify.remap.test_kernel import layer, layouts, noise
+from rectify.remap.test_kernel import guarded, layer, layouts, noise
 from support.known import WIDE, frames_of, photograph, rig_of
 from wa_rectify import InputError, Rectifier, WaError, Yuv
 from wa_rectify.remap import device
@@ -66,6 +66,17 @@ def test_each_format_gives_the_cpus_picture(cuda_remap, kind, size):
     table, gains = RemapTable.build(size, [layer(size, (640, 480), distort)]), [(0.8, 1, 1.2)]
     assert_same(cuda_remap(table, frames, gains), remap(table, frames, gains))
     assert_same(*(draw(table, frames, gains, Yuv.for_encoder(*size)) for draw in (cuda_remap, remap)))
+
+
+@pytest.mark.parametrize("kind", ["bgr", "i420"])
+def test_nv12_holds_the_encoders_planes(cuda_remap, kind):
+    pixels = cv2.GaussianBlur(noise(640, 480), (0, 0), 0.6)
+    frames = [(layouts(pixels[..., :2].copy()) | {"bgr": pixels})[kind]]
+    table = RemapTable.build((203, 71), [layer((203, 71), (640, 480), distort)])
+    for draw in (remap, cuda_remap):
+        expected = draw(table, frames, [(1, 1, 1)], Yuv.for_encoder(203, 71))
+        drawn = draw(table, frames, [(1, 1, 1)], Yuv.of_nv12(guarded(68, 108, True).reshape(108, 204)))
+        assert all(map(np.array_equal, drawn.planes, expected.planes))
 
 
 def test_large_pictures_upload_in_chunks_and_sizes_may_change(cuda_remap):

@@ -132,6 +132,7 @@ def test_unusable_frames_and_outputs_are_refused():
         ((Yuv(frame[..., 0], (frame[..., 1], frame[..., 2])),), "4:2:0"),
         ((frame, frame), "shares memory"),
         ((frame, noise(64, 48)), "shape"),
+        ((frame, layouts(np.empty((480, 640, 2), np.uint8))["yuyv"]), "NV12"),
     ]:
         with pytest.raises(InputError, match=cause):
             rectifier(*arguments)

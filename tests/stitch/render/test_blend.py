@@ -12,6 +12,7 @@ from support.known import FISHEYE, WIDE, all_pixels, frames_of, rig_of, street, 
 from wa_rectify.camera.rotations import from_yaw_pitch_roll
 from wa_stitch import Rig, Stitcher, View, calibrate
 from wa_stitch.calibration.finishing.photometric import with_exposure
+from wa_stitch.render.exposure import ExposureRatio
 from wa_stitch.rig.camera import Camera
 from wa_stitch.views.framing import frame_view
 
@@ -46,6 +47,19 @@ def test_gains_follow_a_slow_drift_and_then_hold_still(yaws, lens):
         panorama = stitcher(frames, seconds=tick / 10)
     assert unevenness(panorama, rig) < 0.02
     assert cv2.absdiff(stitcher(frames, seconds=4.6), panorama).max() <= 1
+
+
+def test_a_still_scene_is_studied_seldom_and_a_change_at_once(monkeypatch):
+    rig, updates = rig_of(), []
+    update = ExposureRatio.update
+    monkeypatch.setattr(ExposureRatio, "update", lambda *given: updates.append(update(*given)))
+    stitcher, (left, right) = Stitcher(rig), frames_of(rig)
+    for tick in range(40):
+        if tick == 20:
+            updates.clear()
+        stitcher([left, right], seconds=tick / 10)
+    assert 3 <= len(updates) <= 5
+    assert unevenness(stitcher([left, scaled(right, 0.9)], seconds=4), rig) < 0.02
 
 
 def test_noise_neither_flickers_nor_moves_the_seam():

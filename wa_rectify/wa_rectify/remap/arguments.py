@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from wa_rectify.arrays import Array, check_image
 from wa_rectify.errors import InputError
-from wa_rectify.io.frames.yuv import Frame, Yuv, as_bgr, check_frame
+from wa_rectify.io.frames.yuv import BT601, Frame, Yuv, as_bgr, check_frame
 from wa_rectify.remap.table import RemapTable
 
 _NO_PLANE = (0, 0, 0, 0, 0)
@@ -37,9 +37,10 @@ class KernelArguments:
     def build(
         cls, table: RemapTable, frames: Sequence[Frame | None], gains: ArrayLike, out: Frame | None
     ) -> KernelArguments:
-        """`out` is an image, a `Yuv.for_encoder`, or None for a new image. A missing frame is black.
+        """`out` is an image, a `Yuv.for_encoder` or `Yuv.of_nv12`, or None for a new image.
 
-        `gains` are blue, green and red: for each camera, or for each camera at the corners of the cells.
+        A missing frame is black. `gains` are blue, green and red: for each camera, or for each camera at the
+        corners of the cells.
         """
         width, height = table.size
         if out is None:
@@ -101,10 +102,26 @@ def _addressable(frame: Frame, size: tuple[int, int]) -> Frame:
     return np.ascontiguousarray(as_bgr(frame))
 
 
+def _is_drawable(out: Yuv) -> bool:
+    if out.packed is not None:
+        return True
+    check_frame(out, "out")
+    width = out.shape[1]
+    return (
+        [plane.strides for plane in out.planes] == [(width, 1), (width, 2), (width, 2)]
+        and out.chroma_step_y == 2
+        and out.planes[2].ctypes.data == out.planes[1].ctypes.data + 1
+        and all(plane.flags.writeable for plane in out.planes)
+        and (out.standard, out.is_full_range) == (BT601, False)
+    )
+
+
 def _check_output(out: Frame, width: int, height: int, frames: Sequence[Frame | None]) -> None:
     if isinstance(out, Yuv):
-        if out.packed is None or out.shape[:2] != (height + height % 2, width + width % 2):
-            raise InputError(f"out must be made by Yuv.for_encoder({width}, {height}).")
+        if out.shape[:2] != (height + height % 2, width + width % 2) or not _is_drawable(out):
+            raise InputError(
+                f"out must be made by Yuv.for_encoder({width}, {height}), or be NV12 of that size."
+            )
     else:
         check_image(out, "out")
         if out.shape[:2] != (height, width) or not (out.flags.c_contiguous and out.flags.writeable):

@@ -18,7 +18,7 @@ from wa_rectify.remap.arguments import KernelArguments
 from wa_rectify.remap.cpu import MAX_THREADS
 from wa_rectify.remap.cuda_memory import CHUNK_BYTES, PinnedBuffer, Region, offset_of, pack_regions
 from wa_rectify.remap.cuda_source import OPTIONS, SOURCE
-from wa_rectify.remap.sampling import ADDRESS
+from wa_rectify.remap.sampling import ADDRESS, STEP
 from wa_rectify.remap.table import CELL, RemapTable
 from wa_rectify.runtime.threads import pool
 
@@ -118,7 +118,8 @@ def _on_device(planes: Array, regions: Sequence[Region], buffer: PinnedBuffer) -
 def _band_regions(planes: Array, regions: Sequence[Region], top: int, bottom: int) -> list[Region]:
     """The memory of the output rows from `top` to `bottom`. Output planes are contiguous."""
     band, used = [], _used_planes(planes)
-    for address, stride, _, _, height in used:
+    # NV12's rows of U hold V too.
+    for address, stride, _, _, height in used[:2] if used[-1][STEP] == 2 else used:
         first, last = (min(row * height // used[0][-1], height) for row in (top, bottom))
         start = address + first * stride
         band.append(Region(start, (last - first) * stride, offset_of(start, regions)))

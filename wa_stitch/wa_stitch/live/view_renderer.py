@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wa_rectify import InputError, Lens
+from wa_rectify import InputError, Lens, Yuv
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.io.sources.source import RenderedSource
 from wa_rectify.runtime.health import Health
@@ -34,8 +34,10 @@ class ViewRenderer:
     def draw(self, rig: Rig, moment: RigFrames | None) -> None:
         """`moment` is None if there are no new frames."""
         if not self.is_ready:
-            # Loads the kernel, or compiles it, before any frame waits for it.
-            self._stitcher_for(rig, [camera.lens for camera in rig.cameras])([None] * len(rig.cameras))
+            # Loads the kernels, or compiles them, before any frame waits for one.
+            stitcher = self._stitcher_for(rig, [camera.lens for camera in rig.cameras])
+            for out in (None, Yuv.for_encoder(*rig.canvas.size)):
+                stitcher([None] * len(rig.cameras), out)
             self.is_ready = True
         for name, output in self._outputs.copy().items():
             subject, title = (name, name) if name == PANORAMA else (f"view {name}", f"view {name}")

@@ -17,6 +17,7 @@ from wa_stitch.options.stitching import BlendOptions
 from wa_stitch.render.gains import log_gains
 from wa_stitch.render.highlights import burnt_areas, sample_levels
 from wa_stitch.render.overlap_tracker import OverlapTracker, Seam
+from wa_stitch.render.stillness import Stillness
 from wa_stitch.render.strip import find_strips
 from wa_stitch.rig.camera import Camera
 
@@ -52,21 +53,24 @@ class SeamAndGainTracker:
         self._blend = Blend([None] * len(self.overlaps), self._prior_gains, [None] * len(self.overlaps))
         self._pending: Future[Blend] | None = None
         self._thumbnails: list[Array | None] = [None] * len(cameras)
-        self._updated_s = self._drawn_s = -math.inf
+        self._stillness = Stillness()
+        self._sampled_s = self._updated_s = self._drawn_s = -math.inf
 
     def blend_for(self, frames: Sequence[Frame | None], now_s: float, deterministic: bool) -> Blend:
         """The newest blend. It is that of these very frames at first, after a scene cut, and at a low rate.
 
         If `deterministic`, it waits for a running update, so that the result does not depend on timing.
         """
-        is_reset = self._is_scene_cut(frames) or not 0 <= now_s - self._updated_s < _STALE_S
+        is_reset = self._is_scene_cut(frames) or not 0 <= now_s - self._sampled_s < _STALE_S
         is_due = is_reset or now_s - self._drawn_s >= _PERIOD_S
         if self._pending and (is_due or deterministic or self._pending.done()):
             pending, self._pending = self._pending, None
             self._blend = pending.result()
         if is_due and self.overlaps:
-            elapsed_s, self._updated_s = math.inf if is_reset else now_s - self._updated_s, now_s
-            self._blend = self._estimate(self._sample(frames), elapsed_s)
+            samples = self._sample(frames, now_s)
+            if self._needs_update(samples, now_s) or is_reset:
+                elapsed_s, self._updated_s = math.inf if is_reset else now_s - self._updated_s, now_s
+                self._blend = self._estimate(samples, elapsed_s)
         return self._blend
 
     def note_drawn(self, now_s: float) -> None:
@@ -80,9 +84,11 @@ class SeamAndGainTracker:
 
         Returns whether one was due. The caller may reuse `frames` on return.
         """
-        if self._pending or not self.overlaps or (elapsed_s := now_s - self._updated_s) < _PERIOD_S:
+        if self._pending or not self.overlaps or now_s - self._sampled_s < _PERIOD_S:
             return False
-        samples, self._updated_s = self._sample(frames), now_s
+        if not self._needs_update(samples := self._sample(frames, now_s), now_s):
+            return False
+        elapsed_s, self._updated_s = now_s - self._updated_s, now_s
 
         def update() -> Blend:
             prepare(blend := self._estimate(samples, elapsed_s))
@@ -100,8 +106,14 @@ class SeamAndGainTracker:
             for old, new in zip(before, self._thumbnails, strict=True)
         )
 
-    def _sample(self, frames: Sequence[Frame | None]) -> _Samples:
-        follows = self._options.exposure == "follow"
+    def _needs_update(self, samples: _Samples, now_s: float) -> bool:
+        strips = [image for pair in samples.strips if pair for image in pair]
+        # A view that begins to show more of an overlap needs a seam there.
+        shown = [overlap.is_shown * np.uint8(255) for overlap in self.overlaps]
+        return self._stillness.needs_update([*strips, *shown], now_s)
+
+    def _sample(self, frames: Sequence[Frame | None], now_s: float) -> _Samples:
+        self._sampled_s, follows = now_s, self._options.exposure == "follow"
         levels = [sample_levels(frame) if follows and frame is not None else None for frame in frames]
         return _Samples([overlap.sample_strips(frames) for overlap in self.overlaps], levels)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from wa_rectify.arrays import Array, frame_margin
 from wa_rectify.camera.lens import Lens
-from wa_rectify.io.frames.yuv import Frame
+from wa_rectify.io.frames.yuv import Frame, Yuv, as_yuv
 from wa_rectify.remap.downsample import Downsampler, downsampled
 from wa_rectify.remap.kernel import MAX_GAIN
 from wa_rectify.remap.table import CELL, NODE_STEP, Layer, RemapTable
@@ -64,6 +64,7 @@ class ViewTable:
         ]
         self._downsamplers = [Downsampler(layer.frame_size) for layer in layers]
         layers, self._icons = with_vehicle(layers, surface, scene)
+        self._yuv_icons = list(map(as_yuv, self._icons))
         self._layers, self.default_weights = layers, np.array([layer.weight for layer in layers], np.float32)
 
         corners = self.grid.for_gains(scene)
@@ -94,7 +95,10 @@ class ViewTable:
     def sources(self, frames: Sequence[Frame | None]) -> list[Frame | None]:
         """What each layer reads. It is valid until the next call."""
         pairs = zip(self._downsamplers, (frames[index] for index in self.shown), strict=True)
-        return [*(None if frame is None else downsample(frame) for downsample, frame in pairs), *self._icons]
+        sources = [None if frame is None else downsample(frame) for downsample, frame in pairs]
+        # One BGR layer would take the whole picture through BGR.
+        is_yuv = all(source is None or isinstance(source, Yuv) for source in sources)
+        return [*sources, *(self._yuv_icons if is_yuv else self._icons)]
 
     def blended(self, blend: Blend) -> tuple[RemapTable, Array]:
         """The table and the gains that draw this blend."""

@@ -36,6 +36,12 @@ class Yuv:
         u, v = packed[height:].reshape(2, height // 2, -1)
         return cls(packed[:height], (u, v), packed=packed)
 
+    @classmethod
+    def of_nv12(cls, rows: Array) -> Yuv:
+        """A view of NV12's rows of bytes: the luma, and below it half as many of U and V in turn."""
+        luma, chroma = np.split(rows, [2 * len(rows) // 3])
+        return cls(luma, (chroma[:, ::2], chroma[:, 1::2]))
+
     @property
     def shape(self) -> tuple[int, ...]:
         return *self.luma.shape, 3
@@ -78,6 +84,13 @@ def as_bgr(frame: Frame) -> Image:
     chroma = [cv2.resize(plane, None, fx=2, fy=step_y)[:height, :width] for plane in frame.chroma]
     planes = [frame.luma, *(chroma or [np.full_like(frame.luma, 128)] * 2)]
     return cv2.transform(cv2.merge(planes), frame.bgr_from_yuv)
+
+
+def as_yuv(image: Image) -> Yuv:
+    luma, v, u = cv2.split(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb))
+    size = -(-image.shape[1] // 2), -(-image.shape[0] // 2)
+    u, v = (cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in (u, v))
+    return Yuv(luma, (u, v), is_full_range=True)
 
 
 def _yuv_from_bgr(red: float, blue: float, is_full_range: bool) -> Array:
