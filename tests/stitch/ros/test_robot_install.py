@@ -23,7 +23,7 @@ cameras = ["left", "right"]
 arguments = dict.fromkeys(ask_arguments(cameras), "") | {"params_file": sys.argv[1], "global_params": [{1}]}
 (process,) = ask_processes(cameras, arguments)
 try:
-    ask_processes(cameras, {"size": "big"})
+    ask_processes(cameras, {"transport": "ffmpeg"})
 except WaError as error:
     refusal = str(error)
 print(json.dumps([process, Path(process["ros_arguments"][1]).read_text(), refusal, list(sys.modules)]))
@@ -52,7 +52,7 @@ def test_a_launch_file_gets_its_processes_without_importing_our_libraries(tmp_pa
 
     assert process["executable"] == "composed_nodes" and '"jpeg_quality": 70' in parameters
     assert not Path(process["ros_arguments"][1]).parent.exists()
-    assert refusal.startswith("Cannot use the launch arguments: size")
+    assert refusal.startswith("These arguments need the package image_transport")
     assert not {"cv2", "numpy", "pydantic", "yaml"} & set(modules)
 
 

@@ -1,1 +1,1 @@
-"""From launch arguments to processes. Only `description` runs inside `ros2 launch`."""
+"""From launch arguments to processes. Only `description` and `ask_planner` run inside `ros2 launch`."""

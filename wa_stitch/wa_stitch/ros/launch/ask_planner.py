@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ament_index_python import get_package_prefix, get_package_share_path
+from ament_index_python import get_package_prefix
 
 from wa_rectify.errors import WaError
 
@@ -29,7 +29,6 @@ def ask_processes(cameras: Sequence[str], configurations: Mapping[str, object]) 
         "cameras": cameras,
         # A launch file that includes ours keeps other objects there too.
         "arguments": {name: value for name, value in configurations.items() if isinstance(value, str)},
-        "config": str(get_package_share_path("wa_stitch") / "config"),
     }
     return _ask("processes", question, os.environ | {"TMPDIR": folder})
 

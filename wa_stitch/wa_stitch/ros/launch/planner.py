@@ -5,10 +5,11 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-from wa_rectify.errors import WaError
+from ament_index_python import get_package_share_path, get_packages_with_prefixes
+
+from wa_rectify.errors import InputError, WaError
 from wa_rectify.runtime.shutdown import exit_now
 from wa_stitch.ros.launch.arguments import argument_descriptions, named_cameras
 from wa_stitch.ros.launch.config_files import transport_environment
@@ -33,10 +34,12 @@ def _arguments(cameras: Sequence[str]) -> dict[str, str]:
     return ({} if cameras else {"cameras": _CAMERAS}) | argument_descriptions(cameras)
 
 
-def _processes(cameras: Sequence[str], arguments: Mapping[str, str], config: str) -> list[dict[str, Any]]:
+def _processes(cameras: Sequence[str], arguments: Mapping[str, str]) -> list[dict[str, Any]]:
     arguments = {**arguments, "platform": arguments.get("platform") or os.environ.get("WA_PLATFORM", "")}
-    transport = transport_environment(Path(config), os.environ)
-    return [
-        asdict(process) | {"additional_env": transport | process.additional_env}
-        for process in plan(cameras or named_cameras(arguments), arguments)
-    ]
+    transport = transport_environment(get_package_share_path("wa_stitch") / "config", os.environ)
+    processes = plan(cameras or named_cameras(arguments), arguments)
+    # The launch would notice only while it starts the processes, and would leave the earlier ones running.
+    for package in {process.package for process in processes} - get_packages_with_prefixes().keys():
+        apt_name = f"ros-{os.environ.get('ROS_DISTRO', '$ROS_DISTRO')}-{package.replace('_', '-')}"
+        raise InputError(f"These arguments need the package {package}. Run: sudo apt install {apt_name}")
+    return [asdict(process) | {"additional_env": transport | process.additional_env} for process in processes]
