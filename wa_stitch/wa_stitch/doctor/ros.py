@@ -1,15 +1,23 @@
 """Whether ROS is there, and can carry large images."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
-from wa_rectify.ros.middleware import SHARED_MEMORY, SOCKET_BYTES, SOCKET_COMMAND, Middleware
+from wa_rectify.ros.middleware import (
+    SHARED_MEMORY,
+    SOCKET_BYTES,
+    SOCKET_COMMAND,
+    Middleware,
+    has_own_profile,
+    profile_name,
+    profile_variable,
+)
 from wa_rectify.runtime.health import Status
-from wa_stitch.ros.launch.config_files import transport_environment
 
 _IMPORTS = (
     "import rclpy, sensor_msgs.msg, wa_interfaces.srv; print(rclpy.get_rmw_implementation_identifier())"
@@ -34,8 +42,11 @@ def check_ros() -> Status:
         )
     if "No module named 'wa_interfaces'" in tried.stderr:
         return Status("error", "wa_interfaces is missing. Run colcon build, and source install/setup.bash.")
-    cause = (tried.stderr.strip() or "it crashed").splitlines()[-1]
-    return Status("error", f'ROS 2 does not load: {cause}. Use its own Python, and pip install "numpy<2".')
+    # rclpy adds general advice after the line that has the cause.
+    causes = re.findall(r"^\w+Error: .*", tried.stderr, re.MULTILINE) or tried.stderr.strip().splitlines()
+    cause = causes[-1] if causes else "it crashed"
+    advice = 'Source your workspace, use ROS\'s own Python, and pip install "numpy<2".'
+    return Status("error", f"ROS 2 does not load: {cause}. {advice}", {"traceback": tried.stderr})
 
 
 def check_local_transport() -> Status:
@@ -50,7 +61,8 @@ def check_local_transport() -> Status:
         )
     if conflict := middleware.user_conflict():
         return Status("warn", conflict)
-    for name, file in transport_environment(Path(), os.environ).items():
+    if not has_own_profile(os.environ):
+        name, file = profile_variable(os.environ), profile_name(os.environ)
         return Status(
             "warn",
             "A camera driver started from this shell would lose large frames. Before you start one, export "
