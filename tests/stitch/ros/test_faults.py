@@ -44,7 +44,7 @@ def test_names_what_it_waits_for_and_keeps_trying(robot, pictures):
     assert "Nothing publishes" in robot.log()
 
     _, right = robot.cameras([pictures[0], None])
-    assert "fastdds.xml" in robot.says(ERROR, "right/image_raw has a publisher, but no frames")
+    assert "fastdds_localhost.xml" in robot.says(ERROR, "right/image_raw has a publisher, but no frames")
     right.picture = np.zeros_like(pictures[1])
     robot.says(WARN, "still trying")
     robot.until(lambda: "is blank" in robot.log())
@@ -103,7 +103,9 @@ def test_rides_out_odd_stamps_and_frames(robot, pictures, good_rig, good_panoram
     right.picture = pictures[1]
     numbers = (number for number in count(1) if number % 3)
     right.stamp = lambda now: Time(sec=(n := next(numbers)) // 10, nanosec=n % 10 * 10**8)
-    assert "fastdds.xml" in robot.says(WARN, f"Frames go missing on /{robot.namespace}/right/image_raw")
+    assert "fastdds_localhost.xml" in robot.says(
+        WARN, f"Frames go missing on /{robot.namespace}/right/image_raw"
+    )
 
 
 def test_a_topic_of_another_type_is_named(robot):

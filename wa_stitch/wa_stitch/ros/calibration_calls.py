@@ -35,7 +35,7 @@ class CalibrationCalls:
         node.create_service(RestoreRig, "restore_rig", self._restore, callback_group=group)
         node.create_service(Trigger, "save_views", self._save_views, callback_group=group)
         node.create_service(ConsoleAction, "console_action", self._console_action, callback_group=group)
-        self.action_server = ActionServer(
+        action_server = ActionServer(
             node,
             CalibrateDrive,
             "calibrate_drive",
@@ -44,6 +44,8 @@ class CalibrationCalls:
             goal_callback=lambda _: GoalResponse.ACCEPT,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
+        # rclpy leaves an action server alive, and with it the process's shared memory.
+        node.runtime.on_stop(action_server.destroy)
 
     async def _calibrate(self, request: Calibrate.Request, _response: object) -> Calibrate.Response:
         asked = CalibrationRequest(

@@ -54,12 +54,7 @@ class StitchNode(LiveNode):
         RigPublisher(self, pipeline, options.cameras, tf, options.frame_id or self.optical_frame("panorama"))
         ViewParameters(self, self._rigs.in_use)
         self.actions = RigActions(self._rigs, self.sources, options)
-        self._calls = CalibrationCalls(self, self._rigs, self.actions)
-
-    def destroy_node(self) -> None:
-        # rclpy leaves an action server alive, and with it the process's shared memory.
-        self._calls.action_server.destroy()
-        super().destroy_node()
+        CalibrationCalls(self, self._rigs, self.actions)
 
     def _hints(self, names: Sequence[str]) -> Hints:
         """TF's poses win over those in the hints file, and a height in the file wins over TF's ground."""
