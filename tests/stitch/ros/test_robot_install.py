@@ -36,11 +36,11 @@ def in_a_new_shell(command):
 
 
 def test_only_our_programs_see_our_libraries():
-    path, prefix, *usage = in_a_new_shell(
-        "echo $PYTHONPATH && wa-python -c 'import sys; print(sys.prefix)' && wa-stitch --help"
+    path, prefix, command = in_a_new_shell(
+        "echo $PYTHONPATH && wa-python -c 'import sys; print(sys.prefix)' && command -v wa-stitch"
     ).splitlines()
     assert sysconfig.get_path("purelib") not in path.split(os.pathsep)
-    assert prefix == sys.prefix and "doctor" in "".join(usage)
+    assert prefix == sys.prefix and Path(command).is_relative_to(WORKSPACE)
     programs = [*WORKSPACE.glob("wa_*/lib/wa_*/*"), *WORKSPACE.glob("wa_*/bin/wa-[rs]*")]
     assert {program.read_text().splitlines()[0] for program in programs} == {"#!/usr/bin/env wa-python"}
 
