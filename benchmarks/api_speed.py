@@ -11,7 +11,7 @@ from itertools import cycle
 import cv2
 import numpy as np
 
-from by_opencv import OpenCvStitcher, rectifying_maps
+from by_opencv import OpenCvStitcher, OpenCvYuvStitcher, rectifying_maps
 from seam_quality import true_rig
 from wa_rectify import Rectifier, Yuv
 from wa_rectify.arrays import Image
@@ -64,18 +64,14 @@ def stitching(rig: Rig, frame_sets: list[list[Image]]) -> str:
         np.ravel(planes), (image for images in frame_sets for image in images), strict=True
     ):
         yuv.packed[:] = to_planes(image)
-    decoded, encoded = cycle(planes), Yuv.for_encoder(*rig.canvas.size)
-
-    def their_video() -> None:
-        theirs([cv2.cvtColor(yuv.packed, cv2.COLOR_YUV2BGR_I420) for yuv in next(decoded)], other)
-        to_planes(other)
+    decoded, encoded, their_yuv = cycle(planes), Yuv.for_encoder(*rig.canvas.size), OpenCvYuvStitcher(rig)
 
     bgr, opencv, yuv_ms, opencv_yuv, copy = median_ms(
         [
             lambda: ours(next(frames), out),
             lambda: theirs(next(frames), other),
             lambda: ours(next(decoded), encoded),
-            their_video,
+            lambda: their_yuv(next(decoded), encoded),
             lambda: np.copyto(other, out),
         ],
         7,

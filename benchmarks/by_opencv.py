@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from wa_rectify import Rectifier
+from wa_rectify import Rectifier, Yuv
 from wa_rectify.arrays import Array, Image, grid_points
 from wa_stitch import Rig
 
@@ -39,27 +39,42 @@ def fixed_point(sources: Array) -> tuple[Array, Array]:
 class OpenCvStitcher:
     """For cameras that stand side by side. The join of a ring's two ends is not blended."""
 
-    def __init__(self, rig: Rig) -> None:
-        width, height = rig.canvas.size
+    def __init__(self, rig: Rig, step: int = 1) -> None:
+        """With a `step` of 2 it is for a plane of chroma."""
+        width, height = (side // step for side in rig.canvas.size)
+        self._band = band = _BAND // step
         axes = np.array([camera.rig_from_camera[:, 2] for camera in rig.cameras])
-        owners = (rig.canvas.rays(grid_points(range(width), [height / 2])) @ axes.T).argmax(axis=1)
-        seams = [x for x in np.flatnonzero(np.diff(owners)).tolist() if _BAND < x < width - _BAND]
-        starts, stops = [0, *(x - _BAND // 2 for x in seams)], [*(x + _BAND // 2 for x in seams), width]
+        owners = (rig.canvas.rays(step * grid_points(range(width), [height / 2])) @ axes.T).argmax(axis=1)
+        seams = [x for x in np.flatnonzero(np.diff(owners)).tolist() if band < x < width - band]
+        starts, stops = [0, *(x - band // 2 for x in seams)], [*(x + band // 2 for x in seams), width]
         self._parts = []
         for start, stop in zip(starts, stops, strict=True):
             camera = int(owners[(start + stop) // 2])
-            sources = rig.to_camera(camera, grid_points(range(start, stop), range(height)))
-            gain = rig.cameras[camera].gain[1] / rig.cameras[owners[_BAND]].gain[1]
+            sources = rig.to_camera(camera, step * grid_points(range(start, stop), range(height))) / step
+            gain = rig.cameras[camera].gain[1] / rig.cameras[owners[band]].gain[1] if step == 1 else 0
             self._parts.append((camera, start, stop, fixed_point(sources.reshape(height, -1, 2)), gain))
-        ramp = np.tile(np.linspace(0, 1, _BAND, dtype=np.float32), (height, 1))
+        ramp = np.tile(np.linspace(0, 1, band, dtype=np.float32), (height, 1))
         self._weights = 1 - ramp, ramp
 
     def __call__(self, frames: Sequence[Image], out: Image) -> None:
         for camera, start, stop, maps, gain in self._parts:
             part = out[:, start:stop]
-            band = part[:, :_BAND]
+            band = part[:, : self._band]
             before = band.copy()
             cv2.remap(frames[camera], *maps, cv2.INTER_LINEAR, part)
             if start:
-                cv2.convertScaleAbs(part, part, gain)
+                if gain:
+                    cv2.convertScaleAbs(part, part, gain)
                 band[:] = cv2.blendLinear(before, band, *self._weights)
+
+
+class OpenCvYuvStitcher:
+    """Each plane is remapped as it is, with no conversion. Only luma gets a gain."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._planes = [OpenCvStitcher(rig), *[OpenCvStitcher(rig, step=2)] * 2]
+
+    def __call__(self, frames: Sequence[Yuv], out: Yuv) -> Yuv:
+        for index, stitcher in enumerate(self._planes):
+            stitcher([frame.planes[index] for frame in frames], out.planes[index])
+        return out

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper
@@ -14,6 +13,7 @@ from torch import Tensor, nn
 
 from wa_rectify.errors import InputError
 from wa_rectify.io.files.access import replacing
+from wa_rectify.network.onnx_runtime import onnxruntime
 from wa_train.checkpoint import with_weights
 from wa_train.data.samples import Sample
 from wa_train.frame import NODES, SIDE

@@ -118,8 +118,9 @@ def test_the_media_server_shows_the_panorama_only_for_the_password(tmp_path):
         server.wait()
 
 
-def doctor(*options):
-    done = subprocess.run([program("wa-stitch"), "doctor", *options], capture_output=True, text=True)
+def doctor(folder, *options):
+    command = [program("wa-stitch"), "doctor", "-o", folder / "doctor.txt", *options]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert "Traceback" not in done.stderr
     return done.returncode, {
         line[6:20].strip(): (line[:4].strip(), line[22:]) for line in done.stdout.splitlines()
@@ -129,7 +130,7 @@ def doctor(*options):
 def test_the_doctor_measures_a_rig_through_gstreamer(good_rig, tmp_path):
     good_rig.save(tmp_path / "rig.yaml")
     codecs = "--decoder", f"openh264dec ! {TO_LIMITED_BT601}", "--encoder", "openh264enc bitrate={bps}"
-    _, found = doctor("--rig", tmp_path / "rig.yaml", *codecs)
+    _, found = doctor(tmp_path, "--rig", tmp_path / "rig.yaml", *codecs)
     assert {found[subject][0] for subject in ("Model", "Decoder", "Encoder", "Rate")} == {"ok"}
     assert "2 cameras into {}×{}".format(*good_rig.canvas.size) in found["Drawing"][1]
     assert "turns full-range BT.709 into limited-range BT.601" in found["Decoder"][1]
@@ -141,6 +142,7 @@ def test_the_doctor_names_each_fault_and_goes_on(tmp_path):
     (tmp_path / "model.onnx").write_bytes(b"half a download")
     spoiling = "openh264dec ! videobalance contrast=0.5"
     status, found = doctor(
+        tmp_path,
         "--model", tmp_path / "model.onnx", "--encoder", "nosuchenc", "--decoder", spoiling
     )
     assert status == 1 and found["Rate"][0] == "ok"

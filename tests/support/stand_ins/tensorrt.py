@@ -11,8 +11,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import TensorProto, helper
+
+from wa_rectify.network.onnx_runtime import onnxruntime
 
 __version__, _FAULT = os.environ["STAND_IN_VERSION"], os.environ.get("STAND_IN_FAULT", "")
 _MAJOR, float32 = int(__version__.split(".")[0]), TensorProto.FLOAT

@@ -90,7 +90,8 @@ class Network:
             raise self._error("is not a correction network") from error
 
     def _load(self) -> Any:
-        import onnxruntime  # Imported late, so that a calibrated rig does not pay for its memory.
+        # Imported late, so that a calibrated rig does not pay for its memory.
+        from wa_rectify.network.onnx_runtime import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
@@ -99,6 +100,8 @@ class Network:
         # It runs rarely and beside live video, so it must not keep memory or spin a core.
         options.enable_cpu_mem_arena = False
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Left to itself, it counts a container's host's cores, and those that a Jetson has offline.
+        options.intra_op_num_threads = cv2.getNumberOfCPUs()
         try:
             return onnxruntime.InferenceSession(str(self._path), options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors have no base class of their own.

@@ -1,6 +1,5 @@
 """Looks after a running rig: loads it, calibrates, saves, goes back to an earlier one, and tries again."""
 
-import ctypes
 import math
 import time
 from collections import deque
@@ -15,6 +14,7 @@ from typing import Any
 from wa_rectify import CalibrationError, InputError
 from wa_rectify.io.sources.collector import NoFramesError
 from wa_rectify.io.sources.samples import Sampler
+from wa_rectify.runtime.memory import release_memory
 from wa_rectify.runtime.runtime import Runtime, Worker, describe_failure
 from wa_stitch.calibration.calibrate import Calibration
 from wa_stitch.calibration.calibrator import CalibrationRequest, Calibrator
@@ -249,7 +249,7 @@ class RigManager:
                         self._health.warn("rig", answer.message, code=answer.code)
         finally:
             probation.note_try(time.monotonic())
-            _release_memory()
+            release_memory()
 
     def _calibrate(self, request: CalibrationRequest, is_provisional: bool = False) -> Answer:
         self._activity = activity = Activity("Collecting frames.")
@@ -270,7 +270,7 @@ class RigManager:
         except Exception as error:
             answer = self._failure(code_of(error), describe_failure(error))
         self._activity = None
-        _release_memory()
+        release_memory()
         if answer.success or self._stopping.is_set():
             return answer
         if answer.code == "cancelled" and self.rig:
@@ -309,8 +309,3 @@ class RigManager:
 
     def _failure(self, code: str, message: str) -> Answer:
         return Answer(code, message + (" The last good rig stays in use." if self.rig else ""))
-
-
-def _release_memory() -> None:
-    """The C library would keep the calibration's hundred megabytes for as long as the process lives."""
-    ctypes.CDLL(None).malloc_trim(0)

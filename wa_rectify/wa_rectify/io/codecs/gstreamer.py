@@ -170,6 +170,8 @@ class GstPipeline:
         message = error.contents.message.decode(errors="replace")
         self._gst.g_error_free(error)
         # Any property's value may be a password, so redact them all.
-        for value in re.findall(r"""(?:=\s*["']?|\w+://)([^\s"']{3,})""", self._description):
+        quoted = re.findall(r"""=\s*(["'])(.{3,}?)(?<!\\)\1""", self._description)
+        words = re.findall(r"""(?:=\s*["']?|\w+://)([^\s"']{3,})""", self._description)
+        for value in [*(value for _, value in quoted), *words]:
             message = message.replace(value, "…")
         return InputError(f"GStreamer says: {message.rstrip('.')}. {self._advice}")

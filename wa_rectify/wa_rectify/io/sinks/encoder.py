@@ -9,7 +9,6 @@ from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 import av
-import numpy as np
 
 from wa_rectify.arrays import Array
 from wa_rectify.errors import InputError
@@ -24,6 +23,7 @@ from wa_rectify.io.sinks.network_sink import NetworkSink
 from wa_rectify.io.sinks.pacer import WAIT_FOR_SOUND_S
 from wa_rectify.io.sinks.segments import SegmentSink
 from wa_rectify.options.video import EncoderOptions
+from wa_rectify.runtime.shared_array import SharedArray
 
 _DISK_TIMEOUT_S = 60
 
@@ -90,13 +90,13 @@ class StreamEncoder:
 
 
 def serve(connection: Connection) -> None:
-    target, options = connection.recv()
+    target, options, memory = connection.recv()
     encoder = StreamEncoder(NetworkSink(target) if isinstance(target, Url) else SegmentSink(target), options)
     if options.encoder != "ffmpeg":
         # Loading can be slow, so do it before the watchdog runs. The first frame reports any failure.
         with suppress(InputError):
             gstreamer.load_library()
-    for slot, planes, sound in _receive_frames(connection):
+    for slot, planes, sound in _receive_frames(connection, SharedArray(memory)):
         # A watchdog: the unhandled SIGALRM ends this process, and the `StreamSender` starts another.
         signal.alarm(PATIENCE_S if isinstance(target, Url) else _DISK_TIMEOUT_S)
         encoder.write(slot, planes, sound)
@@ -107,14 +107,12 @@ def serve(connection: Connection) -> None:
     encoder.close()
 
 
-def _receive_frames(connection: Connection) -> Iterator[tuple[int, Array, Sound | None]]:
-    """An empty message means that the previous picture repeats."""
+def _receive_frames(connection: Connection, shared: SharedArray) -> Iterator[tuple[int, Array, Sound | None]]:
+    """A picture is valid until the reply to it."""
     with suppress(EOFError, OSError):
         while True:
             slot, shape, sound = connection.recv()
-            if data := connection.recv_bytes():
-                planes = np.frombuffer(data, np.uint8).reshape(shape)
-            yield slot, planes, sound
+            yield slot, shared.shaped(shape), sound
 
 
 def main() -> None:

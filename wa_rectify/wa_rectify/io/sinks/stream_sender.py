@@ -5,8 +5,6 @@ import threading
 import time
 from multiprocessing.connection import Connection
 
-import numpy as np
-
 from wa_rectify.arrays import Array
 from wa_rectify.io.address import Url
 from wa_rectify.io.frames.colour import to_planes
@@ -16,6 +14,7 @@ from wa_rectify.io.sinks.pacer import Pacer
 from wa_rectify.options.video import EncoderOptions, RecordingOptions
 from wa_rectify.runtime.health import Status
 from wa_rectify.runtime.processes import helper_process
+from wa_rectify.runtime.shared_array import SharedArray, shared_memory
 from wa_rectify.runtime.threads import start_thread
 
 _RETRY_S = 0.5
@@ -74,9 +73,10 @@ class StreamSender:
     def _run(self) -> None:
         while self._on.wait() and not self._is_closing:
             try:
-                with helper_process([sys.executable, "-c", _HELPER_CODE, *sys.path]) as connection:
-                    connection.send((self._target, self._encoding))
-                    self._send(connection)
+                command = [sys.executable, "-c", _HELPER_CODE, *sys.path]
+                with shared_memory() as memory, helper_process(command, memory) as connection:
+                    connection.send((self._target, self._encoding, memory))
+                    self._send(connection, SharedArray(memory))
                 self._fault = None
             except (EOFError, OSError):
                 remedy = "Check the network or the disk, or lower the bitrate."
@@ -84,12 +84,12 @@ class StreamSender:
                 time.sleep(_RETRY_S)
             self._is_sending = False
 
-    def _send(self, connection: Connection) -> None:
+    def _send(self, connection: Connection, shared: SharedArray) -> None:
         sent: Array | None = None
         for slot, planes, sound in self._pacer.slots(lambda: self.is_on):
+            if planes is not sent:
+                shared.shaped(planes.shape)[:] = sent = planes
             connection.send((slot, planes.shape, sound))
-            connection.send_bytes(b"" if planes is sent else np.ravel(planes).data)
-            sent = planes
             while not connection.poll(0.1):
                 if not self.is_on:
                     return
