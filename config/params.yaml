@@ -157,6 +157,12 @@
     # The quality of each /compressed topic.
     jpeg_quality: 85
 
+    # ---- The views' image topics.
+
+    # Of /panorama and the other views. nv12 is half the bytes, and is what a video encoder reads. It makes an
+    # odd side one pixel longer.
+    view_encoding: "bgr8"
+
     # ---- Image topics that are read.
 
     # Which form of an image topic is read where both are published. Between hosts, use compressed.

@@ -41,6 +41,7 @@ def test_a_network_camera_is_read_and_comes_back(server, keep, pictures, codec, 
         ("rtps://admin:s3cret@127.0.0.1/cam", "must begin with one of rtsp://"),
         ("gst:nosuchsrc password=s3cret", 'no element "nosuchsrc"'),
         ("videotestsrc pattern=s3cret ! queue", "could not set property"),
+        ('videotestsrc pattern="my own s3cret" ! queue', "could not set property"),
         ("/dev/video99", "Cannot read /dev/video99: No such file"),
     ],
 )

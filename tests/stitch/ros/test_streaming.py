@@ -10,7 +10,7 @@ import pytest
 from loopback import LOGIN, NetworkCamera, Viewer
 from support.live import camera_info, compressed, error_of, raw, write_bag
 from support.robot import ERROR, OK
-from wa_rectify.io.frames.messages import decompressed, to_lens
+from wa_rectify.io.frames.messages import decompressed, to_bgr, to_lens
 from wa_stitch import Rig, Stitcher
 
 
@@ -64,7 +64,7 @@ def test_rtsp_in_rtmp_out_and_each_end_comes_back(
     assert "hunter2" not in robot.log() + command_lines
 
 
-def test_a_bag_is_streamed_and_recorded_on_request(robot, server, keep, scene, pictures, tmp_path):
+def test_a_bag_is_streamed_and_recorded_on_request_beside_an_nv12_topic(robot, server, keep, scene, pictures, tmp_path):
     lens = scene.cameras[0].lens
     rows = [("/a/image", raw, pictures[0], i / 10, i / 10) for i in range(10)]
     rows += [("/b/image/compressed", compressed, pictures[1], i / 10, i / 10) for i in range(10)]
@@ -76,7 +76,9 @@ def test_a_bag_is_streamed_and_recorded_on_request(robot, server, keep, scene, p
         stream=url,
         stream_at_start="false",
         record=str(folder),
+        view_encoding="nv12",
     )
+    panoramas = robot.images()
     assert to_lens(robot.geometry().cameras[0].lens.info).fx == pytest.approx(lens.fx)
     robot.says(OK, "Not streaming")
     assert trigger(robot, "start_streaming").success
@@ -84,6 +86,7 @@ def test_a_bag_is_streamed_and_recorded_on_request(robot, server, keep, scene, p
     assert replay_rig != robot.rig_path
     viewer, panorama = keep(Viewer(url)), Stitcher(Rig.load(replay_rig))(pictures)
     robot.until(lambda: error_of(viewer.picture(), panorama) < 4)
+    assert panoramas[-1].encoding == "nv12" and error_of(to_bgr(panoramas[-1]), panorama) < 4
     assert trigger(robot, "stop_recording").success
     robot.says(OK, "Not recording")
     assert error_of(cv2.VideoCapture(str(min(folder.glob("*.ts")))).read()[1], panorama) < 10

@@ -13,6 +13,14 @@ class CompressionOptions(Settings):
     jpeg_quality: int = Field(85, ge=1, le=100, description="The quality of each /compressed topic.")
 
 
+class EncodingOptions(Settings):
+    view_encoding: Literal["bgr8", "nv12"] = Field(
+        "bgr8",
+        description="Of /panorama and the other views. nv12 is half the bytes, and is what a video encoder "
+        "reads. It makes an odd side one pixel longer.",
+    )
+
+
 class TransportOptions(Settings):
     image_transport: Annotated[Literal["raw", "compressed"], NOT_AT_LAUNCH] = Field(
         "raw",

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import CameraInfo, CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
@@ -11,7 +12,7 @@ from std_msgs.msg import Header
 from wa_rectify.arrays import Image
 from wa_rectify.io.files.image_file import to_jpeg
 from wa_rectify.io.frames.messages import to_bgr
-from wa_rectify.io.frames.yuv import Frame, Yuv
+from wa_rectify.io.frames.yuv import Frame, Yuv, as_bgr
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.io.sources.source import RenderedSource, Source
 from wa_rectify.options.topics import CompressionOptions
@@ -33,6 +34,14 @@ def blank_message(width: int, height: int) -> ImageMessage:
     return message
 
 
+def _nv12_message(width: int, height: int) -> tuple[ImageMessage, Yuv]:
+    """A message with even sides, and the view of its bytes to draw into."""
+    width, height = width + width % 2, height + height % 2
+    message = ImageMessage(width=width, height=height, encoding="nv12", step=width)
+    message.data = array("B", [0]) * (width * height * 3 // 2)
+    return message, Yuv.of_nv12(np.frombuffer(message.data, np.uint8).reshape(-1, width))
+
+
 def publish_camera_info(node: LiveNode, topic: str, source: Source, header: Callable[[int], Header]) -> None:
     """The source's lens, with the stamp of each frame."""
     publisher = node.create_publisher(CameraInfo, topic, QUEUE_DEPTH)
@@ -47,8 +56,15 @@ def publish_camera_info(node: LiveNode, topic: str, source: Source, header: Call
 class ImagePublisher:
     """On TOPIC, and as JPEG on TOPIC/compressed. A rendered source draws straight into the message."""
 
-    def __init__(self, node: LiveNode, topic: str, source: Source, header: Callable[[int], Header]) -> None:
-        """`header` is given each frame's stamp."""
+    def __init__(
+        self,
+        node: LiveNode,
+        topic: str,
+        source: Source,
+        header: Callable[[int], Header],
+        encoding: str = "bgr8",
+    ) -> None:
+        """`header` is given each frame's stamp. A rendered source's `encoding` may be nv12."""
         self._raw = node.create_publisher(ImageMessage, topic, QUEUE_DEPTH)
         self._compressed = node.create_publisher(
             CompressedImage, f"{self._raw.topic_name}/compressed", QUEUE_DEPTH
@@ -56,7 +72,8 @@ class ImagePublisher:
         self._header, self._quality = header, node.declare(CompressionOptions).jpeg_quality
         self._compressor = NewestWorker(node.runtime, f"{topic}/compressed", self._compress)
         self._message = ImageMessage()
-        self._pixels: Image | None = None
+        self._is_nv12 = encoding == "nv12"
+        self._pixels: Frame | None = None
         """A view of the message's bytes."""
         self._is_rendered = isinstance(source, RenderedSource)
         if isinstance(source, RenderedSource):
@@ -67,13 +84,17 @@ class ImagePublisher:
         return self._raw.get_subscription_count() + self._compressed.get_subscription_count() > 0
 
     def _allocate(self, width: int, height: int) -> Frame:
-        # With no subscriber, the picture is for an encoder in this process.
-        return (
-            self._message_pixels(width, height) if self._has_subscribers() else Yuv.for_encoder(width, height)
-        )
+        if not self._has_subscribers():
+            # The picture is for an encoder in this process.
+            return Yuv.for_encoder(width, height)
+        if not self._is_nv12:
+            return self._bgr_pixels(width, height)
+        # A new one each time, because listeners may keep a `Yuv`.
+        self._message, self._pixels = _nv12_message(width, height)
+        return self._pixels
 
-    def _message_pixels(self, width: int, height: int) -> Image:
-        if self._pixels is None or self._pixels.shape[:2] != (height, width):
+    def _bgr_pixels(self, width: int, height: int) -> Image:
+        if not isinstance(self._pixels, np.ndarray) or self._pixels.shape[:2] != (height, width):
             self._message = blank_message(width, height)
             self._pixels = to_bgr(self._message)
         return self._pixels
@@ -82,16 +103,17 @@ class ImagePublisher:
         if self._is_rendered and capture.frame() is not self._pixels:
             # The first subscriber came while this frame was being drawn for an encoder.
             return
-        image, header = capture.image(), self._header(capture.stamp_ns)
+        header = self._header(capture.stamp_ns)
         if self._raw.get_subscription_count():
             if not self._is_rendered:
-                self._message_pixels(*capture.size)[:] = image
+                self._bgr_pixels(*capture.size)[:] = capture.image()
             self._message.header = header
             self._raw.publish(self._message)
         if self._compressed.get_subscription_count():
-            self._compressor.offer((image.copy(), header))
+            frame = capture.frame()
+            self._compressor.offer((frame if isinstance(frame, Yuv) else frame.copy(), header))
 
-    def _compress(self, stamped: tuple[Image, Header]) -> None:
+    def _compress(self, stamped: tuple[Frame, Header]) -> None:
         message = CompressedImage(header=stamped[1], format="bgr8; jpeg compressed bgr8")
-        message.data = array("B", to_jpeg(stamped[0], self._quality))
+        message.data = array("B", to_jpeg(as_bgr(stamped[0]), self._quality))
         self._compressed.publish(message)

@@ -78,7 +78,7 @@ class Stitcher:
             self._drawn.add(view)
             table = self._table_of(view, now_s)
             remap, gains = table.blended(self._tracker.blend_for(frames, now_s, seconds is not None))
-            out = self.device(remap, table.sources(frames), gains, out)
+            out = self.device(remap, table.sources(frames, out), gains, out)
             tables = [table for name, table in self._tables.items() if name in self._drawn]
             if self._tracker.start_update(frames, now_s, partial(_prepare, tables)):
                 self._drawn.clear()

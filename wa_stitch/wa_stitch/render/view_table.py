@@ -92,12 +92,12 @@ class ViewTable:
         self._aligned: tuple[dict[int, float], RemapTable] | None = None
         self._blended: WeakKeyDictionary[Blend, tuple[RemapTable, Array]] = WeakKeyDictionary()
 
-    def sources(self, frames: Sequence[Frame | None]) -> list[Frame | None]:
-        """What each layer reads. It is valid until the next call."""
+    def sources(self, frames: Sequence[Frame | None], out: Frame | None) -> list[Frame | None]:
+        """What each layer reads to draw into `out`. It is valid until the next call."""
         pairs = zip(self._downsamplers, (frames[index] for index in self.shown), strict=True)
         sources = [None if frame is None else downsample(frame) for downsample, frame in pairs]
         # One BGR layer would take the whole picture through BGR.
-        is_yuv = all(source is None or isinstance(source, Yuv) for source in sources)
+        is_yuv = isinstance(out, Yuv) and all(own is None or isinstance(own, Yuv) for own in sources)
         return [*sources, *(self._yuv_icons if is_yuv else self._icons)]
 
     def blended(self, blend: Blend) -> tuple[RemapTable, Array]:

@@ -10,6 +10,7 @@ from wa_interfaces.msg import PanoramaGeometry
 
 from wa_rectify.arrays import Image
 from wa_rectify.io.sources.source import Source
+from wa_rectify.options.topics import EncodingOptions
 from wa_rectify.ros.node import LATCHED, LiveNode
 from wa_rectify.ros.publishers import ImagePublisher, publish_camera_info, to_header
 from wa_rectify.views.canvas import Canvas
@@ -27,8 +28,9 @@ class ViewPublisher:
         self._described: Canvas | None = None
         self._masked: tuple[Canvas, frozenset[str]] | None = None
         publish_camera_info(node, f"{beside}/camera_info", source, self._header)
+        encoding = node.declare(EncodingOptions).view_encoding
         # The publisher lends its message to the renderer, which draws straight into it.
-        ImagePublisher(node, image_topic(source.name), source, self._header)
+        ImagePublisher(node, image_topic(source.name), source, self._header, encoding)
 
     def publish_geometry(self, rig: Rig) -> None:
         if (canvas := rig.canvas_of(self._name)) is not self._described:

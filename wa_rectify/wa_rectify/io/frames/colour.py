@@ -60,6 +60,12 @@ def to_planes(frame: Frame) -> Array:
     """As yuv420p, which needs even sides: an odd one repeats its last row or column."""
     if isinstance(frame, Yuv) and frame.packed is not None:
         return frame.packed
+    if isinstance(frame, Yuv) and (frame.standard, frame.is_full_range) == (BT601, False):
+        planar = Yuv.for_encoder(*frame.luma.shape[::-1])
+        if [plane.shape for plane in frame.planes] == [plane.shape for plane in planar.planes]:
+            for source, target in zip(frame.planes, planar.planes, strict=True):
+                target[:] = source
+            return to_planes(planar)
     image = as_bgr(frame)
     height, width = image.shape[:2]
     if height % 2 or width % 2:

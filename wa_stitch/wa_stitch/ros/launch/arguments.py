@@ -12,7 +12,12 @@ from wa_rectify.io.address_words import WORDS_HELP
 from wa_rectify.options.base import NOT_AT_LAUNCH, LocalPath, Settings, default_text, validated
 from wa_rectify.options.inputs import InputOptions
 from wa_rectify.options.lens import Correction, RefreshOptions
-from wa_rectify.options.topics import CompressionOptions, RectifyNodeOptions, TransportOptions
+from wa_rectify.options.topics import (
+    CompressionOptions,
+    EncodingOptions,
+    RectifyNodeOptions,
+    TransportOptions,
+)
 from wa_rectify.options.video import DecoderOptions, EncoderOptions, RecordingOptions, StreamingOptions
 from wa_stitch.options.console import ConsoleOptions
 from wa_stitch.options.nodes import DEMO_VEHICLE_CAMERAS, DemoOptions, SourceOptions, StitchNodeOptions
@@ -77,6 +82,7 @@ GROUPS = (
     Group(Correction, "Rectify nodes", "composed:=false always uses keep: all."),
     Group(RefreshOptions, "Free-form warp"),
     Group(CompressionOptions, "Image topics that are published"),
+    Group(EncodingOptions, "The views' image topics"),
     Group(TransportOptions, "Image topics that are read"),
     Group(SourceOptions, "Camera node"),
     Group(InputOptions, "Splitting a source, and starting a recording"),
