@@ -142,8 +142,7 @@ def test_the_doctor_names_each_fault_and_goes_on(tmp_path):
     (tmp_path / "model.onnx").write_bytes(b"half a download")
     spoiling = "openh264dec ! videobalance contrast=0.5"
     status, found = doctor(
-        tmp_path,
-        "--model", tmp_path / "model.onnx", "--encoder", "nosuchenc", "--decoder", spoiling
+        tmp_path, "--model", tmp_path / "model.onnx", "--encoder", "nosuchenc", "--decoder", spoiling
     )
     assert status == 1 and found["Rate"][0] == "ok"
     for subject, words in [("Model", "damaged"), ("Encoder", "nosuchenc"), ("Decoder", "does not come back")]:

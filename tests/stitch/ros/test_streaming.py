@@ -64,7 +64,9 @@ def test_rtsp_in_rtmp_out_and_each_end_comes_back(
     assert "hunter2" not in robot.log() + command_lines
 
 
-def test_a_bag_is_streamed_and_recorded_on_request_beside_an_nv12_topic(robot, server, keep, scene, pictures, tmp_path):
+def test_a_bag_is_streamed_and_recorded_on_request_beside_an_nv12_topic(
+    robot, server, keep, scene, pictures, tmp_path
+):
     lens = scene.cameras[0].lens
     rows = [("/a/image", raw, pictures[0], i / 10, i / 10) for i in range(10)]
     rows += [("/b/image/compressed", compressed, pictures[1], i / 10, i / 10) for i in range(10)]
