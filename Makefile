@@ -21,15 +21,25 @@ unexport PYTHONDONTWRITEBYTECODE
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
 export LD_LIBRARY_PATH := $(shell tr : '\n' <<< "$$LD_LIBRARY_PATH" | grep -v ^/opt/ros/ | paste -sd : -)
 
-.PHONY: demo test test-runtime test-arm lint ros
+.PHONY: demo test test-runtime test-training test-arm lint ros
 
 demo: $(VENV)/.project
 	$(VENV)/bin/wa-stitch demo
 
 # PyTorch installs while the workspace builds.
 test: $(VENV)/.ros-wheels
-	$(MAKE) --no-print-directory --jobs 3 --output-sync lint ros $(VENV)/.programs
+	$(MAKE) --no-print-directory --jobs 3 --output-sync $(VENV)/.training ros $(VENV)/.programs
+ifdef PYTEST_ARGS
+	$(MAKE) --no-print-directory lint
 	$(PYTEST) $(PYTEST_ARGS)
+else
+	$(MAKE) --no-print-directory --jobs 2 test-runtime test-training
+endif
+
+# It fills the time in which the other tests wait, and must not delay them.
+test-training: $(VENV)/.training
+	nice -n 19 $(MAKE) --no-print-directory lint
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 nice -n 19 $(VENV)/bin/pytest --quiet -p no:cacheprovider tests/training
 
 # What a robot runs: no linters, and no training.
 test-runtime: ros $(VENV)/.programs

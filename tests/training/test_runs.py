@@ -14,6 +14,7 @@ from wa_train import checkpoint
 from wa_train.cli import app
 from wa_train.data.samples import Batches
 from wa_train.objective import Objective
+from wa_train.optimizers import optimizers
 from wa_train.settings import Training
 from wa_train.training import Run, rate_factor
 from wa_train.validation import ViewErrors, calibrate_uncertainty
@@ -39,13 +40,23 @@ def test_the_rate_warms_up_and_then_falls_to_a_hundredth():
 
 def test_training_lowers_the_loss(tiny, scenes, batch, tmp_path, monkeypatch):
     monkeypatch.setattr(Batches, "__getitem__", lambda self, index: batch)
-    settings = tiny.model_copy(update={"steps": 15, "rate": 5e-3, "muon": True})
+    settings = tiny.model_copy(update={"steps": 15, "rate": 5e-3})
     run = Run(fresh(settings), scenes, settings, tmp_path)
     before = run.objective(batch, True)
     run.finish()
     after = run.objective(batch, True)
     for name in ("warp", "lens", "down", "perspective"):
         assert after[name] < 0.9 * before[name], name
+
+
+def test_muon_moves_every_direction_of_a_matrix_about_equally(tiny, network, batch):
+    settings = tiny.model_copy(update={"muon": True})
+    objective, layer = Objective(network, settings), network.encoder.focus.mlp.fc1
+    before = layer.weight.detach().clone()
+    sum(objective(batch, False).values()).backward()
+    optimizers(objective, settings)[0].step()
+    gradient, step = (torch.linalg.svdvals(own) for own in (layer.weight.grad, layer.weight - before))
+    assert step[0] / step[8] < 2 < gradient[0] / gradient[8]
 
 
 def test_an_interrupted_run_ends_as_an_unbroken_one(tiny, scenes, tmp_path):

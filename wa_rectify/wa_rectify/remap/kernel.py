@@ -123,7 +123,7 @@ def _read_bgr(plane: Array, source: Any, gain: Any, scratch: int) -> None:
     address, stride = plane[ADDRESS], plane[STRIDE]
     for line in range(CELL):
         base = scratch + line * WIDE
-        simd.prefetch(address + stride + 3 * PREFETCH + simd.first_lane(simd.load(base + OFFSETS, uint32)))
+        sampling.prefetch_along(address + stride, base + OFFSETS)
         # Each 8-byte read holds two pixels. The lower one starts 2 bytes early, to stay inside the frame.
         upper = simd.gather(address, base + OFFSETS, uint64)
         lower = simd.gather(address + stride - 2, base + OFFSETS, uint64)

@@ -99,12 +99,25 @@ def locate_in_plane(layout: Any, fixed_point: Any, position: Any, line: int, scr
 
 
 @inline
+def prefetch_along(address: int, offsets: int) -> None:
+    """Follows each half of a line, which may run through the frame in any direction, a few cells on."""
+    for half in (offsets, offsets + WIDE // 2):
+        first, last = _offset(half), _offset(half + WIDE // 2 - 4)
+        simd.prefetch(address + first + 8 * (last - first))
+
+
+@inline
+def _offset(address: int) -> Any:
+    return np.int64(simd.first_lane(simd.load_half(address, uint32)))
+
+
+@inline
 def read_plane(plane: Array, lines: int, target: int, scratch: int) -> None:
     """Stores the levels of the located lines, in 8.8 fixed point."""
     address, stride, step = plane[ADDRESS], plane[STRIDE], plane[STEP]
     for line in range(lines):
         offsets, at = scratch + OFFSETS + line * WIDE, scratch + line * NARROW
-        simd.prefetch(address + stride + PREFETCH + simd.first_lane(simd.load(offsets, uint32)))
+        prefetch_along(address + stride, offsets)
         if step == 1:
             upper, lower = (
                 simd.gather(address, offsets, uint16),
@@ -131,7 +144,7 @@ def read_chroma(planes: Array, lines: int, scratch: int) -> None:
         # NV12: one read holds U and V of two pixels.
         for line in range(lines):
             offsets, at = scratch + OFFSETS + line * WIDE, scratch + line * NARROW
-            simd.prefetch(address + stride + PREFETCH + simd.first_lane(simd.load(offsets, uint32)))
+            prefetch_along(address + stride, offsets)
             upper, lower = (
                 simd.gather(address, offsets, uint32),
                 simd.gather(address + stride, offsets, uint32),
