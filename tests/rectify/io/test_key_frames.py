@@ -1,13 +1,21 @@
-from contextlib import closing
+import gc
+from collections import deque
+from contextlib import closing, suppress
+from fractions import Fraction
 from functools import partial
+from itertools import islice
 from types import SimpleNamespace
 
+import av
 import numpy as np
 import pytest
 
+from support.live import until
 from support.rtsp_camera import RtspCamera
 from wa_rectify.io.address import CAMERA_SCHEMES, Url
+from wa_rectify.io.files.video_writer import write_video
 from wa_rectify.io.sources import collector, packets
+from wa_rectify.io.sources.demuxer import decode_captures
 from wa_rectify.io.sources.network_camera import network_captures
 from wa_rectify.io.sources.packets import Backlog, ReceivedPacket
 from wa_rectify.io.sources.readers import Reader
@@ -70,3 +78,24 @@ def test_after_a_stall_only_a_decoder_that_cannot_catch_up_waits_for_a_key_frame
         taken += [own.packet.number for own in [backlog.take(now_ns)] if own]
     assert backlog.wait_cause == cause and not backlog.packets
     assert taken == list(range(13 if cause else sent))
+
+
+@pytest.mark.parametrize("taken", [1, None])
+def test_a_connection_that_ends_frees_its_decoder_at_once(tmp_path, taken):
+    write_video(tmp_path / "camera.mp4", GREY[:5], Fraction(25))
+    gc.collect()
+    gc.disable()
+    try:
+        before = live_decoders()
+        with suppress(EOFError):
+            captures = decode_captures(av.open(str(tmp_path / "camera.mp4")), "the gate", "ffmpeg")
+            deque(islice(captures, taken), 0)
+            assert live_decoders() == before + 1
+        del captures
+        until(lambda: live_decoders() == before)
+    finally:
+        gc.enable()
+
+
+def live_decoders():
+    return sum(type(thing) is av.VideoStream for thing in gc.get_objects())

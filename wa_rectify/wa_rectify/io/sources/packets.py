@@ -88,6 +88,7 @@ def receive_packets(
     queue: SimpleQueue[ReceivedPacket | Exception] = SimpleQueue()
     done = threading.Event()
     start_thread("packets", _read, packets, close, queue, done)
+    item: ReceivedPacket | Exception | None
     backlog, failure = Backlog(), None
     heard_s = taken_s = time.monotonic()
     try:
@@ -113,6 +114,8 @@ def receive_packets(
                 report_wait(backlog.wait_cause, time.monotonic() - taken_s)
     finally:
         done.set()
+        # The error's traceback holds this frame. That cycle would keep the decoder until a full collection.
+        failure = item = None
 
 
 def report_wait(cause: WaitCause | None, waited_s: float) -> None:
@@ -134,7 +137,7 @@ def _read(
                 queue.put(ReceivedPacket(packet, time.time_ns()))
         queue.put(EOFError())
     except Exception as error:
-        queue.put(error)
+        queue.put(error.with_traceback(None))
     finally:
         # Closing a container frees its decoder, so wait until the consumer has finished with it.
         done.wait()

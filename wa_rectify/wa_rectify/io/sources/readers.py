@@ -1,6 +1,5 @@
 """The thread that reads a camera or a set of recordings, and reconnects."""
 
-import gc
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -61,7 +60,7 @@ class Reader:
     def _run(self) -> None:
         on_key_frame_wait.set(self._note_waiting)
         while not self._stopping.is_set():
-            pause_s, began_s = 0.0, time.monotonic()
+            pause_s = 0.0
             try:
                 self._read()
             except InputError as error:
@@ -74,9 +73,6 @@ class Reader:
             if self._once:
                 self._stopping.set()
             self._stopping.wait(pause_s)
-            if self._heard_s > began_s and not self._stopping.is_set():
-                # PyAV's objects refer to each other, so only this frees a decoder's threads and frames.
-                gc.collect()
 
     def _read(self) -> None:
         self._wait_until_needed()
