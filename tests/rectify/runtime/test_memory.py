@@ -3,7 +3,7 @@ import sys
 
 THREADS_ALLOCATE = """
 import psutil, threading
-from wa_rectify.runtime.memory import release_memory, use_one_heap
+from wa_rectify.runtime.memory import release_memory, keep_memory_level
 
 def work():
     for _ in range(2):
@@ -11,7 +11,7 @@ def work():
         blocks.clear()
     together.wait()
 
-use_one_heap()
+keep_memory_level()
 together, before = threading.Barrier(4), psutil.Process().memory_info().rss
 threads = [threading.Thread(target=work) for _ in range(4)]
 for step in (threading.Thread.start, threading.Thread.join):
@@ -27,3 +27,8 @@ def kept_mb(code):
 
 def test_what_threads_have_freed_goes_back_to_the_system():
     assert kept_mb(THREADS_ALLOCATE) < 5
+
+
+def test_the_heap_gets_no_huge_pages():
+    code = THREADS_ALLOCATE.partition("together, before")[0] + "print(open('/proc/self/status').read())"
+    assert b"THP_enabled:\t0" in subprocess.run([sys.executable, "-c", code], capture_output=True).stdout

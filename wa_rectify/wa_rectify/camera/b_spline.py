@@ -18,12 +18,31 @@ def interpolate(grids: Array, positions: Points) -> Points:
         top, down = _taps(positions[index, 1], rows)
         x = y = 0.0
         for i in range(4):
-            row = min(max(top + i, 0), rows - 1)
+            row = _clamped(top + i, rows)
             for j in range(4):
-                column, weight = min(max(left + j, 0), columns - 1), down[i] * across[j]
+                column, weight = _clamped(left + j, columns), down[i] * across[j]
                 x, y = x + weight * grids[0, row, column], y + weight * grids[1, row, column]
         shifts[index, 0], shifts[index, 1] = x, y
     return shifts
+
+
+@compiled
+def basis(positions: Points, columns: int, rows: int) -> tuple[Array, Array]:
+    """For each position, the sixteen control points that shape the spline there, and their weights."""
+    nodes, weights = np.empty((len(positions), 4, 4), np.int64), np.empty((len(positions), 4, 4))
+    for index in range(len(positions)):
+        left, across = _taps(positions[index, 0], columns)
+        top, down = _taps(positions[index, 1], rows)
+        for i in range(4):
+            for j in range(4):
+                nodes[index, i, j] = _clamped(top + i, rows) * columns + _clamped(left + j, columns)
+                weights[index, i, j] = down[i] * across[j]
+    return nodes, weights
+
+
+@compiled
+def _clamped(index: int, count: int) -> int:
+    return min(max(index, 0), count - 1)
 
 
 @compiled

@@ -15,7 +15,7 @@ from rich.text import Text
 from wa_rectify.errors import WaError
 from wa_rectify.io.address import redactor
 from wa_rectify.options.base import local_path
-from wa_rectify.runtime.memory import use_one_heap
+from wa_rectify.runtime.memory import keep_memory_level
 from wa_rectify.runtime.shutdown import THREAD_DIED, exit_now, exit_soon, on_stop_signal, on_thread_death
 
 _Arguments = ParamSpec("_Arguments")
@@ -60,7 +60,7 @@ def reporting_failures(command: Callable[_Arguments, None]) -> Callable[_Argumen
 
 def run_program(app: Callable[[], object]) -> NoReturn:
     """A plain kill unwinds as Ctrl-C does. Work on other threads is left behind at the end."""
-    use_one_heap()
+    keep_memory_level()
     redact = redactor(word.partition("=")[2] if word.startswith("--") else word for word in sys.argv[1:])
     sys.stdout, sys.stderr = _Output(sys.stdout, redact), _Output(sys.stderr, redact)
     has_thread_died, status = on_thread_death(), 0

@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from wa_rectify.arrays import Array, Points, grid_points
+from wa_rectify.camera import b_spline
 from wa_rectify.camera.offsets import Offsets, grid_position
 
 
@@ -34,12 +35,7 @@ class SplineGrid:
 
     def _basis(self, points: Points) -> sparse.csr_matrix:
         position = grid_position(points, self.size, self.columns_rows)
-        taps = np.floor(position)[..., None] + np.arange(-1, 3)
-        distance = np.abs(position[..., None] - taps)
-        weights = (np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
-        taps = np.clip(taps, 0, self.columns_rows[:, None] - 1).astype(int)
-        values = weights[:, 1, :, None] * weights[:, 0, None, :]
-        nodes = taps[:, 1, :, None] * self.columns_rows[0] + taps[:, 0, None, :]
+        nodes, values = b_spline.basis(position, *self.columns_rows)
         rows = np.repeat(np.arange(len(points)), 16)
         shape = len(points), self.columns_rows.prod()
         return sparse.csr_matrix((values.ravel(), (rows, nodes.ravel())), shape)

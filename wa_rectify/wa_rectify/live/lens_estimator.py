@@ -17,7 +17,6 @@ from wa_rectify.io.sources.source import Source
 from wa_rectify.network.inference import Network
 from wa_rectify.options.lens import DeviceName, EstimationOptions
 from wa_rectify.options.video import TimingOptions
-from wa_rectify.runtime.memory import release_memory
 from wa_rectify.runtime.runtime import NewestWorker, Runtime, Worker
 
 _RETRY_S = 5.0
@@ -81,7 +80,6 @@ class LensEstimator:
             self._estimate_due_s = time.monotonic() + _RETRY_S
             if network and not self._refresh_s:
                 network.rest()
-            release_memory()
         self._health.ok("lens", "Estimated a lens that sees {:.0f}°×{:.0f}°.".format(*self._lens.fov_deg))
 
     def _refresh(self, seen: tuple[Lens, Capture]) -> None:

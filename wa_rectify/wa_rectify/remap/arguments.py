@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from wa_rectify.arrays import Array, check_image
 from wa_rectify.errors import InputError
-from wa_rectify.io.frames.yuv import BT601, Frame, Yuv, as_bgr, check_frame
+from wa_rectify.io.frames.yuv import Frame, Yuv, as_bgr, check_frame
 from wa_rectify.remap.table import RemapTable
 
 _NO_PLANE = (0, 0, 0, 0, 0)
@@ -112,7 +112,7 @@ def _is_drawable(out: Yuv) -> bool:
         and out.chroma_step_y == 2
         and out.planes[2].ctypes.data == out.planes[1].ctypes.data + 1
         and all(plane.flags.writeable for plane in out.planes)
-        and (out.standard, out.is_full_range) == (BT601, False)
+        and out.has_encoder_colours
     )
 
 

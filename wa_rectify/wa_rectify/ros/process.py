@@ -12,13 +12,13 @@ from rclpy.signals import SignalHandlerOptions
 from wa_rectify.errors import WaError
 from wa_rectify.io.address import redact
 from wa_rectify.ros.node import LiveNode
-from wa_rectify.runtime.memory import use_one_heap
+from wa_rectify.runtime.memory import keep_memory_level
 from wa_rectify.runtime.shutdown import THREAD_DIED, exit_now, exit_soon, on_stop_signal, on_thread_death
 
 
 def run(make_nodes: Callable[[], LiveNode | Iterable[LiveNode]]) -> None:
     """Until Ctrl-C or SIGTERM. If a thread dies, it fails, so that a supervisor starts it again."""
-    use_one_heap()
+    keep_memory_level()
     try:
         # rclpy's own handlers would shut ROS down while our threads still use it.
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

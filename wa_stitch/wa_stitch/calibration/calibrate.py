@@ -12,6 +12,7 @@ from wa_rectify.intrinsics.working_images import OneOrMoreImages, as_list
 from wa_rectify.io.files.access import FilePath
 from wa_rectify.io.sources.samples import Moment
 from wa_rectify.options.base import validated
+from wa_rectify.runtime.memory import release_memory
 from wa_stitch.calibration.checks.hint_conflicts import find_conflicts
 from wa_stitch.calibration.checks.quality import OverlapFit, find_warnings
 from wa_stitch.calibration.drive.odometry import Odometry
@@ -70,7 +71,9 @@ class Calibration:
 
 def calibrate(cameras: Sequence[OneOrMoreImages], **options: Any) -> Rig:
     """Find a rig from what its cameras see, or raise CalibrationError. `examine` lists the options."""
-    return examine(cameras, **options).rig
+    rig = examine(cameras, **options).rig
+    release_memory()
+    return rig
 
 
 def examine(

@@ -8,9 +8,9 @@ from pathlib import Path
 from wa_rectify.errors import InputError
 from wa_rectify.io.address import redactor
 from wa_rectify.io.files.access import replacing
+from wa_rectify.io.redaction import pipeline_secrets, redact_text, variable_secrets
 from wa_rectify.runtime.health import Status
 from wa_stitch.doctor.machine import PUBLIC_VARIABLES, describe_machine
-from wa_stitch.doctor.redaction import pipeline_secrets, redact_text, variable_secrets
 
 
 class BugReport:

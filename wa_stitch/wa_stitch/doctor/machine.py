@@ -8,7 +8,7 @@ import subprocess
 from importlib.metadata import distributions
 from pathlib import Path
 
-from wa_stitch.doctor.redaction import HIDDEN
+from wa_rectify.io.redaction import HIDDEN
 
 PUBLIC_VARIABLES = (
     "CUDA_VISIBLE_DEVICES",

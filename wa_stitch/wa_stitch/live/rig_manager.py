@@ -14,7 +14,6 @@ from typing import Any
 from wa_rectify import CalibrationError, InputError
 from wa_rectify.io.sources.collector import NoFramesError
 from wa_rectify.io.sources.samples import Sampler
-from wa_rectify.runtime.memory import release_memory
 from wa_rectify.runtime.runtime import Runtime, Worker, describe_failure
 from wa_stitch.calibration.calibrate import Calibration
 from wa_stitch.calibration.calibrator import CalibrationRequest, Calibrator
@@ -249,7 +248,6 @@ class RigManager:
                         self._health.warn("rig", answer.message, code=answer.code)
         finally:
             probation.note_try(time.monotonic())
-            release_memory()
 
     def _calibrate(self, request: CalibrationRequest, is_provisional: bool = False) -> Answer:
         self._activity = activity = Activity("Collecting frames.")
@@ -270,7 +268,6 @@ class RigManager:
         except Exception as error:
             answer = self._failure(code_of(error), describe_failure(error))
         self._activity = None
-        release_memory()
         if answer.success or self._stopping.is_set():
             return answer
         if answer.code == "cancelled" and self.rig:

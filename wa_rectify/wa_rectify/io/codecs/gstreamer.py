@@ -1,7 +1,6 @@
 """GStreamer pipelines through ctypes. PyGObject has no wheels, so it would complicate `pip install`."""
 
 import os
-import re
 from ctypes import CDLL, POINTER, Structure, byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from functools import cache
 from types import SimpleNamespace
@@ -11,6 +10,7 @@ import numpy as np
 
 from wa_rectify.arrays import Array
 from wa_rectify.errors import InputError
+from wa_rectify.io.redaction import pipeline_secrets, redact_text
 
 _NULL, _PLAYING = 1, 4
 _ERROR, _WARNING = 2, 4
@@ -169,9 +169,5 @@ class GstPipeline:
     def _failure(self, error: Any) -> InputError:
         message = error.contents.message.decode(errors="replace")
         self._gst.g_error_free(error)
-        # Any property's value may be a password, so redact them all.
-        quoted = re.findall(r"""=\s*(["'])(.{3,}?)(?<!\\)\1""", self._description)
-        words = re.findall(r"""(?:=\s*["']?|\w+://)([^\s"']{3,})""", self._description)
-        for value in [*(value for _, value in quoted), *words]:
-            message = message.replace(value, "…")
+        message = redact_text(message, pipeline_secrets(self._description))
         return InputError(f"GStreamer says: {message.rstrip('.')}. {self._advice}")

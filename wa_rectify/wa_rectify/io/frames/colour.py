@@ -60,14 +60,17 @@ def to_planes(frame: Frame) -> Array:
     """As yuv420p, which needs even sides: an odd one repeats its last row or column."""
     if isinstance(frame, Yuv) and frame.packed is not None:
         return frame.packed
-    if isinstance(frame, Yuv) and (frame.standard, frame.is_full_range) == (BT601, False):
-        planar = Yuv.for_encoder(*frame.luma.shape[::-1])
-        if [plane.shape for plane in frame.planes] == [plane.shape for plane in planar.planes]:
-            for source, target in zip(frame.planes, planar.planes, strict=True):
-                target[:] = source
-            return to_planes(planar)
+    height, width = frame.shape[:2]
+    if (
+        isinstance(frame, Yuv)
+        and frame.has_encoder_colours
+        and frame.planes[-1].shape == (height / 2, width / 2)
+    ):
+        planar = Yuv.for_encoder(width, height)
+        for source, target in zip(frame.planes, planar.planes, strict=True):
+            target[:] = source
+        return to_planes(planar)
     image = as_bgr(frame)
-    height, width = image.shape[:2]
     if height % 2 or width % 2:
         image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
     return cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)

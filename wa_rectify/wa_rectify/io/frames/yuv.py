@@ -55,6 +55,10 @@ class Yuv:
         return _conversion_matrix(*self.standard, self.is_full_range)
 
     @property
+    def has_encoder_colours(self) -> bool:
+        return self.standard == BT601 and not self.is_full_range
+
+    @property
     def chroma_step_y(self) -> int:
         return 1 if not self.chroma or len(self.chroma[0]) == len(self.luma) else 2
 

@@ -10,7 +10,7 @@ import numpy as np
 from wa_rectify.arrays import Array, unit
 from wa_rectify.camera.parametric_lens import ParametricLens
 from wa_rectify.intrinsics.working_images import spaced_indices
-from wa_rectify.runtime.threads import executor
+from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.calibration.adjustment.tracks import Tracks
 from wa_stitch.calibration.drive.keyframes import Keyframes
 from wa_stitch.calibration.inputs import CameraInput
@@ -55,18 +55,15 @@ def _matches(
         if axes[a] @ axes[b] > np.cos(min(1.2 * reach, 3))
     ]
     found, ignored = [], [camera.images.ignored[::2, ::2] for camera in inputs]
-    with executor("features", cv2.getNumberOfCPUs()) as pool:
-        for keyframe in spaced_indices(len(keyframes.shots), _INSTANTS):
-            features = list(
-                pool.map(find_features, (shot.half for shot in keyframes.shots[keyframe]), ignored)
-            )
-            for pair in pairs:
-                if len(own := match_features(pair, features[pair[0]], features[pair[1]])) >= _MIN_MATCHES:
-                    rows = np.flatnonzero(
-                        cv2.findHomography(own.in_first, own.in_second, cv2.RANSAC, _INLIER_PX)[1]
-                    )
-                    own = own.where(rows[spaced_indices(len(rows), _MAX_MATCHES)])
-                    found.append((keyframe, Matches(*pair, 2 * own.in_first, 2 * own.in_second)))
+    for keyframe in spaced_indices(len(keyframes.shots), _INSTANTS):
+        features = parallel_map(find_features, (shot.half for shot in keyframes.shots[keyframe]), ignored)
+        for pair in pairs:
+            if len(own := match_features(pair, features[pair[0]], features[pair[1]])) >= _MIN_MATCHES:
+                rows = np.flatnonzero(
+                    cv2.findHomography(own.in_first, own.in_second, cv2.RANSAC, _INLIER_PX)[1]
+                )
+                own = own.where(rows[spaced_indices(len(rows), _MAX_MATCHES)])
+                found.append((keyframe, Matches(*pair, 2 * own.in_first, 2 * own.in_second)))
     return [own for own in found if len(own[1]) >= _MIN_MATCHES]
 
 
