@@ -83,10 +83,16 @@ def layout(plane: Array) -> Any:
 
 
 @inline
+def clamp(values: Any, highest: Any) -> Any:
+    """For values that are then rounded down. With a bound of exactly zero, x86 would get two instructions."""
+    return minimum(maximum(values, 0.5), highest)
+
+
+@inline
 def locate(layout: Any, fixed_point: Any, position: Any, line: int, scratch: int) -> Any:
     """Stores a line's offsets, and gives its bilinear fractions. Clamping keeps even NaN inside."""
-    x = convert(minimum(maximum(evaluate(fixed_point[0], position), 0), layout[0]), uint32)
-    y = convert(minimum(maximum(evaluate(fixed_point[1], position), 0), layout[1]), uint32)
+    x = convert(clamp(evaluate(fixed_point[0], position), layout[0]), uint32)
+    y = convert(clamp(evaluate(fixed_point[1], position), layout[1]), uint32)
     simd.store(scratch + OFFSETS + line * WIDE, (y >> 8) * layout[2] + (x >> 8) * layout[3])
     return x & 255, y & 255
 

@@ -22,6 +22,7 @@ _BLACK, _WHITE, _NEUTRAL = 16, 235, 128
 _LUMA_RANGE = (_WHITE - _BLACK) / 255
 # Added to luma, so that a negative offset fits an unsigned lane. It leaves the low byte as it is.
 _BIAS = 1024
+_WHITE_SLOPE = sampling.PIXELS
 _LUMA_WEIGHTS, _LUMA_SUMS, _CHROMA_SUMS = range(SUMS, SUMS + 3 * PART, PART)
 _CHROMA_WEIGHTS, _U_SUMS, _V_SUMS = range(_CHROMA_SUMS, _CHROMA_SUMS + 3 * _GROUPS * WIDE, _GROUPS * WIDE)
 
@@ -77,8 +78,10 @@ def _block_centres(group: int) -> Any:
 def _read(planes: Array, source: Any, block_source: Any, scratch: int) -> None:
     luma, chroma = planes[0], planes[1]
     layout, fixed_point = sampling.layout(luma), sampling.in_fixed_point(source, luma, luma)
+    ys = simd.broadcast(float32(0))
     for line in range(CELL):
-        sampling.locate_in_plane(layout, fixed_point, float32(paired(line)), line, scratch)
+        sampling.locate_in_plane(layout, fixed_point, ys, paired(line), scratch)
+        ys = ys + 1
     sampling.read_plane(luma, CELL, LUMA, scratch)
     layout, fixed_point = sampling.layout(chroma), sampling.in_fixed_point(block_source, chroma, luma)
     for group in range(_GROUPS):
@@ -89,41 +92,44 @@ def _read(planes: Array, source: Any, block_source: Any, scratch: int) -> None:
 @inline
 def _apply_gains(matrix: Array, corners: Array, row: int, column: int, scratch: int) -> None:
     """Turns the frame's 8.8 fixed-point levels into the picture's. Saturated white stays white."""
-    xs = _block_centres(0)[0]
+    xs, ys = _block_centres(0)
     blue_ramp = sampling.gain_ramp(corners, row, column, 0, xs)
     green_ramp = sampling.gain_ramp(corners, row, column, 1, xs)
     red_ramp = sampling.gain_ramp(corners, row, column, 2, xs)
     luma_scale = matrix[0, 0]
+    to_blue, to_green, to_red = _tint_factors(matrix[0]), _tint_factors(matrix[1]), _tint_factors(matrix[2])
+    simd.store(scratch + _WHITE_SLOPE, _twice(simd.broadcast(luma_scale * float32(4 * _LUMA_RANGE * 4096))))
     for group in range(_GROUPS):
-        ys, at, luma_at = (
-            _block_centres(group)[1],
-            scratch + group * NARROW,
-            scratch + LUMA + group * 2 * WIDE,
-        )
+        at, luma_at = scratch + group * NARROW, scratch + LUMA + group * 2 * WIDE
         gain = _on_ramp(blue_ramp, ys), _on_ramp(green_ramp, ys), _on_ramp(red_ramp, ys)
-        # Each colour is the scaled luma plus its tint.
-        u, v = sampling.levels(at + U) * (1 / 256), sampling.levels(at + V) * (1 / 256)
-        tint = _tint(matrix[0], u, v), _tint(matrix[1], u, v), _tint(matrix[2], u, v)
-        least_tint = minimum(minimum(tint[0], tint[1]), tint[2])
+        # Each colour is the scaled luma plus its tint. Blue has no V in it, and red no U.
+        u, v = sampling.levels(at + U), sampling.levels(at + V)
+        tint = (
+            u * to_blue[0] + to_blue[2],
+            u * to_green[0] + (v * to_green[1] + to_green[2]),
+            v * to_red[1] + to_red[2],
+        )
+        white_tint = minimum(minimum(tint[0], tint[1]), tint[2]) * 4 - 765
+        tint = tint[0] * gain[0], tint[1] * gain[1], tint[2] * gain[2]
 
-        slope = _twice(_mixed(_TO_Y, gain) * (luma_scale * 4096) + 0.5)
-        offset = _biased(_mixed(_TO_Y, (gain[0] * tint[0], gain[1] * tint[1], gain[2] * tint[2])))
-        white_slope = _twice(simd.broadcast(luma_scale * float32(4 * _LUMA_RANGE * 4096)))
-        white_offset = _biased((least_tint * 4 - 765) * _LUMA_RANGE)
         upper, lower = simd.load(luma_at, uint32), simd.load(luma_at + WIDE, uint32)
-        simd.store(luma_at, _luma(upper, slope, offset, white_slope, white_offset))
-        simd.store(luma_at + WIDE, _luma(lower, slope, offset, white_slope, white_offset))
-
         total = (upper & 0xFFFF) + (upper >> 16) + (lower & 0xFFFF) + (lower >> 16)
         grey = convert(total, float32) * (luma_scale / 1024)
-        white = maximum((grey + least_tint) * 4 - 765, 0)
+        white = maximum(grey * 4 + white_tint, 1e-9)
         colour = (
-            minimum(maximum((grey + tint[0]) * gain[0], white), 255),
-            minimum(maximum((grey + tint[1]) * gain[1], white), 255),
-            minimum(maximum((grey + tint[2]) * gain[2], white), 255),
+            minimum(maximum(grey * gain[0] + tint[0], white), 255),
+            minimum(maximum(grey * gain[1] + tint[1], white), 255),
+            minimum(maximum(grey * gain[2] + tint[2], white), 255),
         )
         simd.store(at + U, _rounded(_mixed(_TO_U, colour), _NEUTRAL))
         simd.store(at + V, _rounded(_mixed(_TO_V, colour), _NEUTRAL))
+
+        slope = _twice(minimum(_mixed(_TO_Y, gain) * (luma_scale * 4096) + 0.5, 65535))
+        offset, white_offset = _biased(_mixed(_TO_Y, tint), 1), _biased(white_tint, _LUMA_RANGE)
+        white_slope = reinterpret(simd.load(scratch + _WHITE_SLOPE, uint32), uint16)
+        for lines_at in (luma_at, luma_at + WIDE):
+            simd.store(lines_at, _luma(simd.load(lines_at, uint32), slope, offset, white_slope, white_offset))
+        ys = ys + 4
 
 
 @inline
@@ -132,8 +138,8 @@ def _on_ramp(ramp: Any, ys: Any) -> Any:
 
 
 @inline
-def _tint(row: Array, u: Any, v: Any) -> Any:
-    return u * row[1] + (v * row[2] + row[3])
+def _tint_factors(row: Array) -> Any:
+    return row[1] * float32(1 / 256), row[2] * float32(1 / 256), row[3]
 
 
 @inline
@@ -144,14 +150,14 @@ def _mixed(factors: Any, colour: Any) -> Any:
 @inline
 def _twice(values: Any) -> Any:
     """Each block's value for its left and its right pixel, in 16-bit lanes."""
-    whole = convert(minimum(values, 65535), uint32)
+    whole = convert(values, uint32)
     return reinterpret(whole | (whole << 16), uint16)
 
 
 @inline
-def _biased(offset: Any) -> Any:
+def _biased(offset: Any, scale: float) -> Any:
     """In 12.4 fixed point, with black and half a level for rounding."""
-    return _twice(minimum(maximum(offset * 16 + (16 * (_BIAS + _BLACK) + 9), 0), 32 * _BIAS))
+    return _twice(sampling.clamp(offset * (16 * scale) + (16 * (_BIAS + _BLACK) + 9), 32 * _BIAS))
 
 
 @inline
