@@ -12,7 +12,7 @@ from rectify.io.test_stream_sender import fed, frames_in
 from rectify.io.test_video_files import CORNERS, QUARTERS, corners, number, numbered
 from support.live import LiveCameras, error_of, until
 from wa_rectify.io.codecs.colour_probe import decoded_colour_space
-from wa_rectify.io.codecs.selection import open_decoder
+from wa_rectify.io.codecs.decoders import open_decoder
 from wa_rectify.io.frames.colour import ColourSpace, to_planes
 from wa_rectify.io.frames.yuv import BT709, Yuv, as_bgr
 from wa_rectify.options.video import RecordingOptions

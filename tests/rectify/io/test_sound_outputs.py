@@ -13,12 +13,13 @@ import pytest
 from rectify.io.test_sphere_tags import WHOLE, canvas, mapping_of
 from support.live import until
 from wa_rectify import InputError
+from wa_rectify.io.codecs.encoders import open_encoder
 from wa_rectify.io.files.sound import SOUND_RATE_HZ, as_audio_frames
 from wa_rectify.io.files.video_writer import VIDEO_SUFFIXES, write_planes
 from wa_rectify.io.frames.colour import to_planes
-from wa_rectify.io.sinks.encoder import StreamEncoder
 from wa_rectify.io.sinks.microphone import Cameras, Heard, Microphone
 from wa_rectify.io.sinks.network_sink import NetworkSink
+from wa_rectify.io.sinks.output_process import Delivery, OutputWriter
 from wa_rectify.io.sinks.outputs import LiveOutputs
 from wa_rectify.io.sinks.pacer import Pacer
 from wa_rectify.io.sinks.sound_pacer import SoundPacer
@@ -223,11 +224,12 @@ class FileSink(NetworkSink):
 
 
 def test_a_stream_with_no_sound_has_a_silent_track_that_holds_no_picture_back(tmp_path):
-    sink, pacer = FileSink(tmp_path / "sent.flv"), Pacer(120, is_stream=True)
+    sink, pacer = FileSink(tmp_path / "sent.flv"), Pacer(120, always_has_sound=True)
     pacer.offer(to_planes(flash(0)))
-    with closing(StreamEncoder(sink, EncoderOptions(stream_rate_hz=120))) as encoder:
-        for sent, slot in zip(range(1, 9), pacer.slots(lambda: True), strict=False):
-            encoder.write(*slot)
+    encoder = open_encoder(encoding := EncoderOptions(stream_rate_hz=120).encoding_for(64, 32))
+    with closing(OutputWriter(sink)) as writer:
+        for sent, (slot, planes, sound) in zip(range(1, 9), pacer.slots(lambda: True), strict=False):
+            writer.write(Delivery(encoding, encoder.encode(planes, slot), sound))
             with av.open(str(sink.path)) as container:
                 frames = list(container.decode())
                 assert [stream.codec_context.name for stream in container.streams] == ["h264", "aac"]

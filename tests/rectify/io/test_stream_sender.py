@@ -3,6 +3,7 @@ import threading
 import time
 from contextlib import contextmanager
 from itertools import islice
+from typing import NamedTuple
 
 import av
 import cv2
@@ -14,6 +15,7 @@ from loopback import Viewer, free_port
 from rectify.io.test_video_files import CORNERS, QUARTERS, corners
 from support.live import error_of, until
 from wa_rectify.io.address import SERVER_SCHEMES, Url
+from wa_rectify.io.sinks.live_encoder import LiveEncoder
 from wa_rectify.io.sinks.pacer import Pacer
 from wa_rectify.io.sinks.stream_sender import StreamSender
 from wa_rectify.options.video import EncoderOptions, RecordingOptions
@@ -22,23 +24,39 @@ from wa_rectify.runtime.threads import start_thread
 NOISE = np.random.default_rng(0).integers(0, 256, (8, 240, 320, 3), np.uint8)
 
 
+class Output(NamedTuple):
+    encoder: LiveEncoder
+    sender: StreamSender
+
+    @property
+    def status(self):
+        return self.encoder.status(self.sender)
+
+
+def helpers(module):
+    return [
+        child for child in psutil.Process().children() if f"wa_rectify.io.sinks.{module}" in child.cmdline()
+    ]
+
+
 @contextmanager
 def fed(target, *pictures, **encoding):
     """A sender that is offered these pictures in turn, at 20 Hz."""
     target = Url.parse(target, SERVER_SCHEMES) if isinstance(target, str) else target
-    sender, done = StreamSender(target, EncoderOptions(**encoding)), threading.Event()
+    encoder, done = LiveEncoder(EncoderOptions(**encoding)), threading.Event()
+    sender = encoder.add_output(target)
     sender.switch(True)
 
     def feed():
         while not done.wait(0.05):
-            sender.offer(pictures[int(time.monotonic() * 20) % len(pictures)])
+            encoder.offer(pictures[int(time.monotonic() * 20) % len(pictures)])
 
     start_thread("feed", feed)
     try:
-        yield sender, done
+        yield Output(encoder, sender), done
     finally:
         done.set()
-        sender.close()
+        encoder.close()
 
 
 def frames_in(path):
@@ -96,14 +114,42 @@ def test_a_pause_keeps_the_timestamps_steady_and_turns_black(server, keep):
     )
 
 
-def test_a_frozen_server_is_named_and_streaming_resumes(server, keep):
-    with fed(server.url("rtmp", "live/a"), *NOISE, bitrate_kbps=100_000) as (sender, _):
-        until(lambda: sender.status.message.endswith(f"{server.ports['rtmp']}."))
+def test_a_frozen_server_is_named_and_costs_the_recording_of_the_same_encoder_nothing(server, keep, tmp_path):
+    with fed(server.url("rtmp", "live/a"), *NOISE, bitrate_kbps=100_000, stream_rate_hz=20) as (stream, _):
+        until(lambda: stream.status.message.endswith(f"{server.ports['rtmp']}."))
+        recording = Output(stream.encoder, stream.encoder.add_output(RecordingOptions(record=str(tmp_path))))
+        recording.sender.switch(True)
+        until(lambda: recording.status.message == f"Recording into {tmp_path}.")
+        assert len(helpers("encoder_process")) == 1
         server.process.send_signal(signal.SIGSTOP)
-        until(lambda: "stalled" in sender.status.message)
+        until(lambda: "skips pictures" in stream.status.message)
+        until(lambda: "stalled" in stream.status.message)
         server.process.send_signal(signal.SIGCONT)
         viewer = keep(Viewer(server.url("rtmp", "live/a")))
-        until(lambda: viewer.frames and sender.status.level == "ok")
+        until(lambda: viewer.frames and stream.status.level == "ok")
+    (segment,) = tmp_path.glob("*.ts")
+    with av.open(str(segment)) as container:
+        times_s = [frame.time for frame in container.decode(video=0)]
+    assert times_s[-1] - times_s[0] > 5 and np.diff(times_s).max() < 1
+
+
+def test_a_second_output_does_not_wait_for_a_rare_key_frame_and_outlives_the_encoder(server, tmp_path):
+    with fed(server.url("rtmp", "live/a"), QUARTERS, keyframe_s=20) as (stream, _):
+        until(lambda: stream.status.message.endswith(f"{server.ports['rtmp']}."))
+        stream.encoder.add_output(RecordingOptions(record=str(tmp_path))).switch(True)
+        start_s = time.monotonic()
+        until(lambda: list(tmp_path.glob("*.ts")))
+        assert time.monotonic() - start_s < 10
+        helpers("encoder_process")[0].kill()
+        until(lambda: "encoder has stalled" in stream.status.message)
+        until(lambda: stream.status.level == "ok")
+        time.sleep(0.3)
+    (segment,) = tmp_path.glob("*.ts")
+    with av.open(str(segment)) as container:
+        frames = list(container.decode(video=0))
+    assert sum(frame.key_frame for frame in frames) == 2
+    assert np.diff([frame.time for frame in frames]).min() > 0
+    assert corners(frames[-1].to_ndarray(format="bgr24")) == pytest.approx(CORNERS, abs=4)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +166,12 @@ def test_the_size_is_even_and_playable(asked, canvas, size):
 
 def test_recording_keeps_to_its_limit_and_spares_other_files(tmp_path):
     (tmp_path / "holiday.ts").write_bytes(bytes(2_000_000))
-    with fed(RecordingOptions(record=str(tmp_path), record_limit_gb=0.001), *NOISE, bitrate_kbps=4000):
+    with fed(
+        RecordingOptions(record=str(tmp_path), record_limit_gb=0.001),
+        *NOISE,
+        bitrate_kbps=4000,
+        keyframe_s=0.1,
+    ):
         until(lambda: list(tmp_path.glob("000015_*")))
     segments = sorted(tmp_path.glob("0*.ts"))
     assert 700_000 < sum(path.stat().st_size for path in segments) <= 1_000_000
@@ -132,9 +183,8 @@ def test_recording_keeps_to_its_limit_and_spares_other_files(tmp_path):
 def test_a_recording_plays_after_a_power_cut_and_goes_on_in_a_new_file(tmp_path, pictures):
     with fed(RecordingOptions(record=str(tmp_path)), pictures[0], cv2.flip(pictures[0], 1)):
         first = until(lambda: [path for path in tmp_path.iterdir() if path.stat().st_size > 150_000])[0]
-        children = psutil.Process().children()
-        (encoder,) = (child for child in children if "wa_rectify.io.sinks.encoder" in str(child.cmdline()))
-        encoder.kill()
+        (writer,) = helpers("output_process")
+        writer.kill()
         until(lambda: list(tmp_path.glob("000002_*")))
     first.write_bytes(first.read_bytes()[:-1001])
     errors = [min(error_of(f, pictures[0]), error_of(f[:, ::-1], pictures[0])) for f in frames_in(first)[:-1]]

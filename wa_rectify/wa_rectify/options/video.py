@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from wa_rectify.errors import InputError
 from wa_rectify.io.address import SERVER_SCHEMES, Url, expand_variables, redact
+from wa_rectify.io.codecs.encoding import Encoding
 from wa_rectify.options.base import LocalPath, Settings, Size
 
 # What H.264's level 5.2 allows, and so what phones and hardware decoders take.
@@ -126,15 +127,19 @@ class EncoderOptions(SoundOptions):
         scale = max(wide / width, high / height) or fits
         return max(2, 2 * round((wide or scale * width) / 2)), max(2, 2 * round((high or scale * height) / 2))
 
-    def bits_a_second(self, width: int, height: int) -> int:
-        return 1000 * self.bitrate_kbps or max(
-            100_000, int(_BITS_A_PIXEL * width * height * self.stream_rate_hz)
+    def encoding_for(self, width: int, height: int) -> Encoding:
+        size = self.size_for(width, height)
+        bits = max(100_000, int(_BITS_A_PIXEL * size[0] * size[1] * self.stream_rate_hz))
+        return Encoding(
+            self.encoder, size, self.stream_rate_hz, 1000 * self.bitrate_kbps or bits, self.frames_a_key
         )
 
 
 class RecordingOptions(Settings):
     record: LocalPath = Field("", description="A folder to record into, in segments.")
-    segment_s: float = Field(60.0, ge=1, le=86400, description="The length of a segment, in seconds.")
+    segment_s: float = Field(
+        60.0, ge=1, le=86400, description="The length of a segment, in seconds. It ends at a key frame."
+    )
     record_limit_gb: float = Field(
         0.0,
         ge=0,

@@ -1,6 +1,7 @@
 """One second of synthetic video, for testing a codec."""
 
 import time
+from contextlib import closing
 from io import BytesIO
 
 import av
@@ -9,7 +10,8 @@ import numpy as np
 
 from wa_rectify import InputError
 from wa_rectify.arrays import Image
-from wa_rectify.io.codecs.selection import open_decoder, open_encoder
+from wa_rectify.io.codecs.decoders import open_decoder
+from wa_rectify.io.codecs.encoders import open_encoder
 from wa_rectify.io.files.video_writer import add_h264
 from wa_rectify.io.frames.colour import ColourSpace, to_planes, to_video_frame
 from wa_rectify.io.frames.yuv import BT709
@@ -33,18 +35,17 @@ def _frame(size: tuple[int, int], index: int) -> av.VideoFrame:
 
 
 def time_encoding(size: tuple[int, int], encoder: str) -> tuple[bytes, float]:
-    video, times_s = BytesIO(), []
-    with (
-        av.open(video, "w", "mpegts") as container,
-        open_encoder(container, EncoderOptions(encoder=encoder), size) as encode,
-    ):
+    video, times_s = b"", []
+    with closing(
+        open_encoder(EncoderOptions(encoder=encoder, stream_size=size).encoding_for(*size))
+    ) as codec:
         for index in range(FRAMES):
-            frame, start_s = _frame(size, index), time.perf_counter()
-            encode(frame)
+            planes, start_s = to_planes(sample_image(size, index)), time.perf_counter()
+            video += b"".join(frame.data for frame in codec.encode(planes, index))
             times_s.append(time.perf_counter() - start_s)
-    if not video.getvalue():
+    if not video:
         raise InputError(f"{encoder} gives no video. Set encoder to ffmpeg.")
-    return video.getvalue(), 1000 * float(np.median(times_s))
+    return video, 1000 * float(np.median(times_s))
 
 
 def camera_video(size: tuple[int, int]) -> bytes:

@@ -2,22 +2,17 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
-from fractions import Fraction
-from io import BytesIO
 
 import av
 import numpy as np
 from av.bitstream import BitStreamFilterContext
-from av.container import OutputContainer
 
 from wa_rectify.arrays import Array, check_size
 from wa_rectify.errors import InputError
+from wa_rectify.io.codecs.encoding import CodedFrame, Encoding
 from wa_rectify.io.codecs.gstreamer import APP_SINK, APP_SOURCE, GstPipeline, GstSample
-from wa_rectify.io.codecs.muxer import Mux
-from wa_rectify.io.frames.colour import ColourSpace, from_video_frame
+from wa_rectify.io.frames.colour import ColourSpace, from_video_frame, to_video_frame
 from wa_rectify.io.sources.capture import Capture
-from wa_rectify.options.video import EncoderOptions
 
 JETSON_DECODER = "nvv4l2decoder disable-dpb=true enable-max-performance=true ! nvvidconv"
 JETSON_ENCODER = (
@@ -79,42 +74,33 @@ class GstDecoder(_Codec):
 
 
 class GstEncoder(_Codec):
-    """Encodes H.264 into `container`. The stream is added at the first key frame, which has the headers."""
-
-    def __init__(
-        self, container: OutputContainer, options: EncoderOptions, size: tuple[int, int], mux: Mux
-    ) -> None:
-        self._mux_packets = mux
-        self._container, self._rate_hz, self._size = container, options.stream_rate_hz, size
-        self._stream: av.VideoStream | None = None
-        self._pixels = np.zeros(sum(rows * stride for rows, stride, _ in _i420_layout(*size)), np.uint8)
-        elements = JETSON_ENCODER if options.encoder == "jetson" else options.encoder
-        bits = options.bits_a_second(*size)
-        for name, value in {"bps": bits, "kbps": bits // 1000, "keyframes": options.frames_a_key}.items():
+    def __init__(self, encoding: Encoding) -> None:
+        self._rate_hz, self._size, bits = encoding.rate_hz, encoding.size, encoding.bits_a_second
+        self._padded = np.zeros(sum(rows * stride for rows, stride, _ in _i420_layout(*self._size)), np.uint8)
+        self._first_ns: int | None = None
+        self._first_slot: int | None = None
+        elements = JETSON_ENCODER if encoding.encoder == "jetson" else encoding.encoder
+        for name, value in {"bps": bits, "kbps": bits // 1000, "keyframes": encoding.frames_a_key}.items():
             elements = elements.replace(f"{{{name}}}", str(value))
-        raw = "video/x-raw,format=I420,colorimetry=bt601,width={},height={}".format(*size)
+        raw = "video/x-raw,format=I420,colorimetry=bt601,width={},height={}".format(*self._size)
         coded = f"h264parse config-interval=-1 ! video/x-h264,{_ANNEX_B}"
         super().__init__("encoder", f"{raw},framerate={self._rate_hz}/1", f"{elements} ! {coded}")
 
-    def write(self, frame: av.VideoFrame) -> None:
-        planes = from_video_frame(frame).planes  # type: ignore[union-attr]
-        for target, plane in zip(_i420_planes(self._pixels, *self._size), planes, strict=True):
-            target[:] = plane
-        for sample in self._process(self._pixels, (frame.pts or 0) * 10**9 // self._rate_hz):
-            self._mux(sample)
-
-    def _mux(self, sample: GstSample) -> None:
-        data = sample.data.tobytes()
-        if self._stream is None:
-            with closing(av.open(BytesIO(data), "r", "h264")) as first:
-                # Without `opaque`, PyAV may open an encoder, whose headers then replace these.
-                self._stream = self._container.add_stream_from_template(first.streams.video[0], opaque=True)
-            self._first_ns = sample.pts_ns
-        packet = av.Packet(data)
-        packet.stream, packet.is_keyframe = self._stream, sample.is_keyframe
-        packet.time_base = Fraction(1, self._rate_hz)
-        packet.pts = packet.dts = round((sample.pts_ns - self._first_ns) * self._rate_hz / 1e9)
-        self._mux_packets([packet])
+    def encode(self, planes: Array, slot: int) -> list[CodedFrame]:
+        """Takes yuv420p of the encoding's size. It may give earlier frames, or none."""
+        if planes.size != self._padded.size:
+            packed = from_video_frame(to_video_frame(planes)).planes  # type: ignore[union-attr]
+            for target, plane in zip(_i420_planes(self._padded, *self._size), packed, strict=True):
+                target[:] = plane
+            planes = self._padded
+        first_slot = self._first_slot = slot if self._first_slot is None else self._first_slot
+        frames = []
+        for sample in self._process(planes, (slot - first_slot) * 10**9 // self._rate_hz):
+            # Some encoders shift all stamps.
+            self._first_ns = sample.pts_ns if self._first_ns is None else self._first_ns
+            own_slot = first_slot + round((sample.pts_ns - self._first_ns) * self._rate_hz / 1e9)
+            frames.append(CodedFrame(own_slot, sample.data.tobytes(), sample.is_keyframe))
+        return frames
 
 
 def _i420_layout(width: int, height: int) -> list[tuple[int, int, int]]:

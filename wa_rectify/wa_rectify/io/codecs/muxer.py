@@ -1,6 +1,5 @@
 """Puts coded video into a container, with sound beside it as AAC."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import av
@@ -11,14 +10,13 @@ from wa_rectify.arrays import Array
 from wa_rectify.io.files.sound import SOUND_RATE_HZ, as_audio_frames, silence
 
 _BITS_A_SECOND = 128_000
-Mux = Callable[[list[av.Packet]], None]
 
 
 class Sound(NamedTuple):
     start: int
     """In samples from the video's time 0."""
     samples: Array
-    """Of shape (2, n). They follow those of the previous `Sound`, with no gap."""
+    """Of shape (2, n). A gap after the previous `Sound` is filled with silence."""
 
 
 class Muxer:
@@ -34,6 +32,7 @@ class Muxer:
         self._held: list[av.Packet] = []
         self._pending: list[Array] = []
         self._position: int | None = None
+        self._end = 0
         self._stream: av.AudioStream | None = None
         self.has_begun = self._has_failed = False
 
@@ -47,9 +46,9 @@ class Muxer:
         if sound is None or self.is_without_sound:
             return
         if self._position is None:
-            self._position = min(sound.start, 0)
-            self._pending += silence(sound.start)
-        self._pending.append(sound.samples)
+            self._position = self._end = min(sound.start, 0)
+        self._pending += [*silence(sound.start - self._end), sound.samples]
+        self._end = sound.start + sound.samples.shape[1]
 
     def mux(self, video: list[av.Packet]) -> None:
         self._held += video

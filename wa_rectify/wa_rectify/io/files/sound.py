@@ -14,6 +14,8 @@ from wa_rectify.arrays import Array
 from wa_rectify.io.files.container import open_container
 
 SOUND_RATE_HZ = 48000
+WAIT_FOR_SOUND_S = 0.5
+"""A file's tracks are fixed when it begins, and a camera's first sound may come after its first picture."""
 # A decoder needs a few packets before its output is right.
 _PREROLL_S = 0.5
 # Stamps jitter by less than this, and a lost packet leaves more.

@@ -19,7 +19,7 @@ from wa_rectify.io.files.access import replacing
 from wa_rectify.io.files.sound import SOUND_RATE_HZ
 from wa_rectify.io.files.tags import NO_TAGS, Tags
 from wa_rectify.io.files.video_tags import reserve_room, tag_mp4, v1_xml
-from wa_rectify.io.frames.colour import tag_colours, to_planes, to_video_frame
+from wa_rectify.io.frames.colour import planes_size, prepare_for_planes, to_planes, to_video_frame
 from wa_rectify.views.sphere import Sphere
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
@@ -70,7 +70,7 @@ def encode_into(
 ) -> int:
     if (first := next(footage, None)) is None:
         return 0
-    size = first[1].shape[1], 2 * len(first[1]) // 3
+    size = planes_size(first[1])
     sphere, is_mp4 = Sphere.of(tags.canvas, size), path.suffix.lower() != ".mkv"
     is_fragmented = "empty_moov" in muxer_options.get("movflags", "")
     untagged, count = sphere if is_mp4 else None, 0
@@ -104,12 +104,8 @@ def encode_into(
 
 def add_h264(container: OutputContainer, rate: Fraction | int, options: dict[str, str]) -> av.VideoStream:
     """Adds a stream for frames from `to_planes`, whose `pts` counts frames at `rate`."""
-    return _for_planes(container.add_stream("libx264", rate, options), rate)
-
-
-def _for_planes(stream: av.VideoStream, rate: Fraction | int) -> av.VideoStream:
-    stream.codec_context.pix_fmt, stream.codec_context.time_base = "yuv420p", 1 / Fraction(rate)
-    tag_colours(stream.codec_context)
+    stream = container.add_stream("libx264", rate, options)
+    prepare_for_planes(stream.codec_context, rate)
     return stream
 
 
@@ -128,7 +124,8 @@ def _add_tagged_h264(
     encoder.options = {**options, "flags": "+global_header"}
     if xml := v1_xml(sphere):
         stream.metadata["spherical-video"] = xml
-    return _for_planes(stream, rate)
+    prepare_for_planes(encoder, rate)
+    return stream
 
 
 def _empty_tagged_mp4(sphere: Sphere) -> BytesIO:

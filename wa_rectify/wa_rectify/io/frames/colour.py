@@ -4,6 +4,7 @@ We convert the common formats ourselves. FFmpeg's fast conversions come out two 
 ones take longer than decoding.
 """
 
+from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -76,6 +77,16 @@ def to_planes(frame: Frame) -> Array:
     return cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
 
 
+def planes_size(planes: Array) -> tuple[int, int]:
+    return planes.shape[1], 2 * len(planes) // 3
+
+
+def resized_planes(planes: Array, size: tuple[int, int]) -> Array:
+    if planes_size(planes) == size:
+        return planes
+    return to_video_frame(planes).reformat(*size, interpolation="AREA").to_ndarray()
+
+
 def to_video_frame(planes: Array) -> av.VideoFrame:
     """Shares the memory. It copies only if old PyAV would round the height down to a multiple of four."""
     make = av.VideoFrame.from_ndarray if len(planes) % 6 else av.VideoFrame.from_numpy_buffer
@@ -84,12 +95,13 @@ def to_video_frame(planes: Array) -> av.VideoFrame:
 
 @lru_cache(maxsize=2)
 def black_planes(shape: tuple[int, ...]) -> Array:
-    """Returns the same array each time, so that a `StreamSender` sends it to its encoder only once."""
+    """Returns the same array each time, so that a `LiveEncoder` copies it only once."""
     return to_planes(np.zeros((2 * shape[0] // 3, shape[1], 3), np.uint8))
 
 
-def tag_colours(encoder: av.VideoCodecContext) -> None:
-    """Tags the stream as `to_planes` converts. Readers that ignore tags, as OpenCV may, assume BT.601 too."""
+def prepare_for_planes(encoder: av.VideoCodecContext, rate: Fraction | int) -> None:
+    """For frames from `to_planes`. Readers that ignore the colour tags, as OpenCV may, assume BT.601 too."""
+    encoder.pix_fmt, encoder.time_base = "yuv420p", 1 / Fraction(rate)
     ColourSpace(BT601, is_full_range=False).tag(encoder)
 
 

@@ -11,7 +11,7 @@ from av.container import OutputContainer
 from wa_rectify.errors import InputError
 from wa_rectify.io.address import Url
 from wa_rectify.io.codecs.gstreamer import GstPipeline
-from wa_rectify.io.connection import explained, secure_options
+from wa_rectify.io.connection import PATIENCE_S, explained, secure_options
 
 _FLV = "flv", {"flush_packets": "1", "flvflags": "no_duration_filesize", "tcp_nodelay": "1"}
 _MUXERS = {
@@ -29,6 +29,10 @@ _PROBATION_S = 5.0
 class NetworkSink:
     early_sound_s = 0
     """How far before the first picture sound may begin."""
+    timeout_s = PATIENCE_S
+    """A write that takes longer counts as hung."""
+    max_lag_s = 0.5
+    """How much video may wait to be written."""
 
     def __init__(self, url: Url) -> None:
         self._url = url

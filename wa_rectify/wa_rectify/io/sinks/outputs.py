@@ -1,12 +1,13 @@
 """The stream and the recording, which an operator can switch on and off."""
 
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from wa_rectify.errors import InputError
 from wa_rectify.io.address import Url
 from wa_rectify.io.files.access import replacing
+from wa_rectify.io.sinks.live_encoder import LiveEncoder
 from wa_rectify.io.sinks.microphone import NO_CAMERAS, Cameras, Microphone, filmed_s
 from wa_rectify.io.sinks.stream_sender import StreamSender
 from wa_rectify.io.sources.source import Source
@@ -37,20 +38,19 @@ class LiveOutputs:
         """
         self._beside = beside
         self._senders: dict[OutputName, StreamSender] = {}
-        targets: dict[OutputName, Url | OutputOptions | None] = {
-            "streaming": options.url(),
-            "recording": options if options.record else None,
+        self._encoders: dict[OutputName, LiveEncoder] = {}
+        outputs: dict[OutputName, tuple[Url | OutputOptions | None, Source]] = {
+            "streaming": (options.url(), picture),
+            "recording": (options if options.record else None, recorded or picture),
         }
-        for name, target in targets.items():
+        encoder_of = cache(partial(_encoder, runtime, options, cameras))
+        for name, (target, source) in outputs.items():
             if target:
-                microphone = Microphone(runtime.health, cameras, options, partial(self._is_on, name))
-                self._senders[name] = StreamSender(target, options, microphone)
-        for name, sender in self._senders.items():
-            runtime.on_stop(sender.close)
-            runtime.health.follow(name, partial(self._status, name))
-            is_stopped = (marker := self._marker(name)) and marker.exists()
-            sender.switch((name == "recording" or options.stream_at_start) and not is_stopped)
-            _connect(recorded if recorded and name == "recording" else picture, sender)
+                self._encoders[name] = encoder_of(source)
+                self._senders[name] = sender = self._encoders[name].add_output(target)
+                runtime.health.follow(name, partial(self._status, name))
+                is_stopped = (marker := self._marker(name)) and marker.exists()
+                sender.switch((name == "recording" or options.stream_at_start) and not is_stopped)
 
     def switch(self, name: OutputName, on: bool) -> Status:
         if name not in self._senders:
@@ -72,7 +72,7 @@ class LiveOutputs:
 
     def _status(self, name: OutputName) -> Status:
         sender, marker = self._senders[name], self._marker(name)
-        level, message, _ = sender.status
+        level, message, _ = self._encoders[name].status(sender)
         if not sender.is_on and marker and marker.exists():
             message += " It was stopped, and stays so after a restart until it is started."
         return Status(level, message, {"is_on": sender.is_on})
@@ -80,9 +80,9 @@ class LiveOutputs:
     def _marker(self, name: OutputName) -> Path | None:
         return self._beside and self._beside.with_name(f"{self._beside.stem}.{name}.stopped")
 
-    def _is_on(self, name: OutputName) -> bool:
-        return name in self._senders and self._senders[name].is_on
 
-
-def _connect(picture: Source, sender: StreamSender) -> None:
-    picture.listen(lambda capture: sender.offer(capture.frame(), filmed_s(capture)), lambda: sender.is_on)
+def _encoder(runtime: Runtime, options: OutputOptions, cameras: Cameras, picture: Source) -> LiveEncoder:
+    encoder = LiveEncoder(options, partial(Microphone, runtime.health, cameras, options))
+    runtime.on_stop(encoder.close)
+    picture.listen(lambda capture: encoder.offer(capture.frame(), filmed_s(capture)), lambda: encoder.is_on)
+    return encoder

@@ -15,8 +15,6 @@ from wa_rectify.io.sinks.sound_pacer import SoundPacer
 _STALE_S = 2.5
 # FFmpeg holds a picture back until a later packet comes. So silence runs ahead, by more than AAC's own delay.
 _STREAM_LEAD = 4096
-WAIT_FOR_SOUND_S = 0.5
-"""A file's tracks are fixed when it begins, and a camera's first sound may come after its first picture."""
 
 
 class _Picture(NamedTuple):
@@ -28,9 +26,11 @@ class _Picture(NamedTuple):
 class Pacer:
     """Takes yuv420p pictures. A slot is a frame number at the output rate."""
 
-    def __init__(self, rate_hz: float, microphone: Microphone | None = None, is_stream: bool = False) -> None:
-        """A stream always has sound, if only silence. A file has none until its microphone has."""
-        self._rate_hz, self._microphone, self._is_stream = rate_hz, microphone, is_stream
+    def __init__(
+        self, rate_hz: float, microphone: Microphone | None = None, always_has_sound: bool = False
+    ) -> None:
+        """Unless it `always_has_sound`, if only silence, it has none until the microphone has."""
+        self._rate_hz, self._microphone, self._always_has_sound = rate_hz, microphone, always_has_sound
         self._newest: _Picture | None = None
         self._arrived = threading.Event()
 
@@ -52,7 +52,7 @@ class Pacer:
         while goes_on() and self._newest is None:
             self._arrived.wait(0.1)
         start_s, slot, shown = time.monotonic(), 0, None
-        sound_pacer = SoundPacer(self._rate_hz, _STREAM_LEAD if self._is_stream else 0)
+        sound_pacer = SoundPacer(self._rate_hz, _STREAM_LEAD if self._always_has_sound else 0)
         while goes_on() and self._newest:
             time.sleep(max(0, start_s + (slot - 1) / self._rate_hz - time.monotonic()))
             self._arrived.wait(start_s + (slot + 1) / self._rate_hz - time.monotonic())
@@ -64,7 +64,7 @@ class Pacer:
                 waited_s = 0 if shown else time.monotonic() - picture.arrived_s
                 sound_pacer.note_picture(slot, picture.filmed_s + waited_s)
             sound, shown = sound_pacer.take(slot, microphone.take() if microphone else ()), picture
-            has_sound = self._is_stream or (microphone and microphone.has_sound)
+            has_sound = self._always_has_sound or (microphone and microphone.has_sound)
             planes = black_planes(picture.planes.shape) if is_stale else picture.planes
             yield slot, planes, sound if has_sound else None
             slot += 1

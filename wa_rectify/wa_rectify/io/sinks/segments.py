@@ -24,6 +24,8 @@ _LIMIT_FILE, _DEFAULT_LIMIT_GB = ".record_limit_gb", 10
 _MIN_FREE_BYTES = 200e6
 _SYNC_PERIOD_S = 1.0
 _MIN_SEGMENTS = 8
+# A segment ends at a key frame, and must not miss one that comes a little early.
+_JITTER_S = 0.25
 
 
 class SegmentSink:
@@ -31,6 +33,7 @@ class SegmentSink:
 
     early_sound_s = 4
     """Sound trails the video, so a segment begins with what came too late for the one before."""
+    timeout_s, max_lag_s = 60, 20.0
 
     def __init__(self, options: RecordingOptions) -> None:
         self._folder, self._length_s = Path(options.record).expanduser(), options.segment_s
@@ -58,7 +61,10 @@ class SegmentSink:
             number = found[-1][0] + 1 if found else 1
             path = self._folder / f"{number:06}_{time.strftime('%Y-%m-%d_%H-%M-%S')}.ts"
             with path.open("xb", buffering=0) as file, syncing(path):
-                self._descriptor, self._rotate_at_s = file.fileno(), time.monotonic() + self._length_s
+                self._descriptor, self._rotate_at_s = (
+                    file.fileno(),
+                    time.monotonic() + self._length_s - _JITTER_S,
+                )
                 try:
                     muxer = {"flush_packets": "1", "output_ts_offset": str(self.early_sound_s)}
                     with av.open(

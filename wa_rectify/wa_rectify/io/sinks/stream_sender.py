@@ -1,97 +1,129 @@
-"""Sends live video to a server or a disk, and never blocks the caller."""
+"""Sends encoded video to a server or a disk, and never blocks the encoder."""
 
-import sys
 import threading
-import time
+from collections import deque
+from itertools import dropwhile
 from multiprocessing.connection import Connection
 
-from wa_rectify.arrays import Array
 from wa_rectify.io.address import Url
-from wa_rectify.io.frames.colour import to_planes
-from wa_rectify.io.frames.yuv import Frame
-from wa_rectify.io.sinks.microphone import Microphone
-from wa_rectify.io.sinks.pacer import Pacer
-from wa_rectify.options.video import EncoderOptions, RecordingOptions
+from wa_rectify.io.sinks import output_process
+from wa_rectify.io.sinks.network_sink import NetworkSink
+from wa_rectify.io.sinks.output_process import Delivery
+from wa_rectify.io.sinks.segments import SegmentSink
+from wa_rectify.options.video import RecordingOptions
 from wa_rectify.runtime.health import Status
-from wa_rectify.runtime.processes import helper_process
-from wa_rectify.runtime.shared_array import SharedArray, shared_memory
+from wa_rectify.runtime.processes import python_helper, reply_from
 from wa_rectify.runtime.threads import start_thread
 
 _RETRY_S = 0.5
-# The helper gets our import path, so that it imports nothing from the current folder.
-_HELPER_CODE = (
-    "import sys; sys.path[:] = sys.argv[1:-1]; from wa_rectify.io.sinks.encoder import main; main()"
-)
+_REMEDY = "Check the network or the disk, or lower the bitrate."
 
 
 class StreamSender:
-    """Encodes and sends in a helper process, because FFmpeg can hang forever on a connection."""
+    """It sends from a helper process, because FFmpeg can hang forever on a connection."""
 
-    def __init__(
-        self, target: Url | RecordingOptions, encoding: EncoderOptions, microphone: Microphone | None = None
-    ) -> None:
-        self._target, self._encoding = target, encoding
-        action = f"Streaming to {target}" if isinstance(target, Url) else f"Recording into {target.record}"
-        self._action, self._off_status = action, Status("ok", f"Not {action[0].lower()}{action[1:]}.")
-        self._pacer = Pacer(encoding.stream_rate_hz, microphone, isinstance(target, Url))
+    def __init__(self, target: Url | RecordingOptions, changed: threading.Condition) -> None:
+        """`changed` is notified of each change of `is_on` and `is_ready`."""
+        self._sink = NetworkSink(target) if isinstance(target, Url) else SegmentSink(target)
+        self._action = (
+            f"Streaming to {target}" if isinstance(target, Url) else f"Recording into {target.record}"
+        )
+        self.is_stream, self._changed = isinstance(target, Url), changed
+        self._queue: deque[Delivery] = deque()
         self._fault: str | None = None
-        self._is_sending = self._is_closing = False
-        self._on = threading.Event()
+        self.is_on = self._is_closing = self._has_process = self._is_sending = False
+        self._is_new = self._awaits_key_frame = True
         self._thread = start_thread("stream sender", self._run)
 
     @property
-    def is_on(self) -> bool:
-        return self._on.is_set() and not self._is_closing
+    def is_up(self) -> bool:
+        """Whether it takes deliveries."""
+        return self.is_on and self._has_process
 
     @property
-    def status(self) -> Status:
+    def is_ready(self) -> bool:
+        return self.is_up and not self._queue
+
+    @property
+    def has_just_started(self) -> bool:
+        """Whether it was switched on, and is waiting for its first video."""
+        return self._is_new
+
+    def status(self, encoder_fault: str | None, is_stale: bool) -> Status:
+        action = self._action
         if not self.is_on:
-            return self._off_status
-        if self._fault:
-            return Status("error", self._fault)
-        if self._pacer.is_stale:
-            state = "in black" if self._is_sending else "waits"
-            return Status("warn", f"{self._action} {state}: no pictures come.")
-        return Status("ok", f"{self._action}." if self._is_sending else f"{self._action} begins.")
+            return Status("ok", f"Not {action[0].lower()}{action[1:]}.")
+        if fault := encoder_fault or self._fault:
+            return Status("error", fault)
+        if is_stale:
+            return Status(
+                "warn", f"{action} {'in black' if self._is_sending else 'waits'}: no pictures come."
+            )
+        if self._is_sending and self._awaits_key_frame:
+            return Status("warn", f"{action} cannot keep up, and skips pictures. {_REMEDY}")
+        return Status("ok", f"{action}." if self._is_sending else f"{action} begins.")
 
     def switch(self, on: bool) -> None:
-        if on:
-            self._on.set()
-        else:
-            self._on.clear()
+        with self._changed:
+            self.is_on, self._is_new = on, self._is_new or not self.is_on
+            self._changed.notify_all()
 
-    def offer(self, image: Frame, filmed_s: float | None = None) -> None:
-        """The caller may reuse a BGR image on return. A `Yuv.for_encoder` is not copied, so it must not."""
-        if self.is_on:
-            self._pacer.offer(to_planes(image), filmed_s)
+    def deliver(self, delivery: Delivery) -> None:
+        """If too much waits, pictures are dropped up to the next key frame. Sound is kept."""
+        with self._changed:
+            if not self._has_process:
+                return
+            max_frames = self._sink.max_lag_s * delivery.encoding.rate_hz
+            if sum(len(waiting.frames) for waiting in self._queue) > max_frames:
+                self._queue = deque(waiting._replace(frames=[]) for waiting in self._queue)
+                self._awaits_key_frame = True
+            frames = list(
+                dropwhile(lambda frame: self._awaits_key_frame and not frame.is_key, delivery.frames)
+            )
+            self._is_new, self._awaits_key_frame = False, self._awaits_key_frame and not frames
+            self._queue.append(delivery._replace(frames=frames))
+            self._changed.notify_all()
 
     def close(self) -> None:
         self._is_closing = True
-        self._on.set()
+        self.switch(False)
         self._thread.join()
 
     def _run(self) -> None:
-        while self._on.wait() and not self._is_closing:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self.is_on or self._is_closing)
+            if self._is_closing:
+                return
             try:
-                command = [sys.executable, "-c", _HELPER_CODE, *sys.path]
-                with shared_memory() as memory, helper_process(command, memory) as connection:
-                    connection.send((self._target, self._encoding, memory))
-                    self._send(connection, SharedArray(memory))
+                with python_helper(output_process.__name__) as connection:
+                    self._send(connection)
                 self._fault = None
             except (EOFError, OSError):
-                remedy = "Check the network or the disk, or lower the bitrate."
-                self._fault = f"{self._action} has stalled. {remedy}"
-                time.sleep(_RETRY_S)
-            self._is_sending = False
+                self._fault = f"{self._action} has stalled. {_REMEDY}" if self.is_on else None
+                with self._changed:
+                    self._changed.wait_for(lambda: not self.is_on, _RETRY_S)
 
-    def _send(self, connection: Connection, shared: SharedArray) -> None:
-        sent: Array | None = None
-        for slot, planes, sound in self._pacer.slots(lambda: self.is_on):
-            if planes is not sent:
-                shared.shaped(planes.shape)[:] = sent = planes
-            connection.send((slot, planes.shape, sound))
-            while not connection.poll(0.1):
-                if not self.is_on:
-                    return
-            self._fault = connection.recv()
-            self._is_sending = self._fault is None
+    def _send(self, connection: Connection) -> None:
+        try:
+            connection.send(self._sink)
+            reply_from(connection, lambda: self.is_on)
+            with self._changed:
+                self._has_process = True
+                self._changed.notify_all()
+            while delivery := self._next_delivery():
+                connection.send(delivery)
+                fault = reply_from(connection, lambda: self.is_on)
+                if delivery.frames:
+                    self._fault, self._is_sending = fault, not fault
+        finally:
+            with self._changed:
+                self._has_process, self._is_sending, self._awaits_key_frame = False, False, True
+                self._queue.clear()
+
+    def _next_delivery(self) -> Delivery | None:
+        """None once it is switched off and all is sent."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._queue or not self.is_on)
+            self._changed.notify_all()
+            return self._queue.popleft() if self._queue else None

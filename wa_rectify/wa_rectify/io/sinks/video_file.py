@@ -12,11 +12,12 @@ from pathlib import Path
 import av
 
 from wa_rectify.errors import InputError
+from wa_rectify.io.files.sound import WAIT_FOR_SOUND_S
 from wa_rectify.io.files.tags import Tags
 from wa_rectify.io.files.video_writer import Footage, encode_into, x264_options
 from wa_rectify.io.frames.colour import to_planes
 from wa_rectify.io.sinks.microphone import NO_CAMERAS, Cameras, Microphone, filmed_s
-from wa_rectify.io.sinks.pacer import WAIT_FOR_SOUND_S, Pacer
+from wa_rectify.io.sinks.pacer import Pacer
 from wa_rectify.io.sinks.segments import syncing
 from wa_rectify.io.sources.source import Source
 from wa_rectify.options.video import EncoderOptions

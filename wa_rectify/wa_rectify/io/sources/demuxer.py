@@ -10,7 +10,7 @@ import av
 from av.container import InputContainer
 
 from wa_rectify.errors import InputError
-from wa_rectify.io.codecs.selection import open_decoder
+from wa_rectify.io.codecs.decoders import open_decoder
 from wa_rectify.io.files.container import avoid_decoder_deadlock, tagged_pixel_aspect
 from wa_rectify.io.sources.capture import Capture
 from wa_rectify.io.sources.packets import LATE_NS, receive_packets
