@@ -8,6 +8,7 @@ from rclpy.subscription import Subscription
 
 from wa_rectify.io.sources.source import Condition
 from wa_rectify.ros.node import QUEUE_DEPTH, LiveNode
+from wa_rectify.ros.receiver import NotByExecutor, start_receiving
 
 
 class LazySubscription:
@@ -19,12 +20,15 @@ class LazySubscription:
         needed: Condition,
         callback: Callable[[Any], None] = lambda _: None,
         depth: int = QUEUE_DEPTH,
+        *,
+        is_busy: bool = False,
     ) -> None:
+        """If it `is_busy`, `callback` runs on a thread of its own."""
         self.name: str = node.resolve_topic_name(topic)
         self.newest: Any = None
         self.is_published = False
         self._node, self._message_type, self._topic, self._depth = node, message_type, topic, depth
-        self._needed, self._callback = needed, callback
+        self._needed, self._callback, self._is_busy = needed, callback, is_busy
         self._type_name = f"{message_type.__module__.split('.')[0]}/msg/{message_type.__name__}"
         self._subscription: Subscription | None = None
         self._qos: QoSProfile | None = None
@@ -45,10 +49,15 @@ class LazySubscription:
             self._node.destroy_subscription(self._subscription)
             self._subscription = self.newest = None
         if self._subscription is None and qos is not None:
-            self._qos = qos
-            self._subscription = self._node.create_subscription(
-                self._message_type, self._topic, self._receive, qos
-            )
+            self._subscribe(qos)
+
+    def _subscribe(self, qos: QoSProfile) -> None:
+        self._qos, group = qos, NotByExecutor() if self._is_busy else None
+        self._subscription = subscription = self._node.create_subscription(
+            self._message_type, self._topic, self._receive, qos, callback_group=group
+        )
+        if self._is_busy:
+            start_receiving(self._node, subscription, lambda: self._subscription is subscription)
 
 
 def _matching(offers: list[QoSProfile], depth: int) -> QoSProfile:

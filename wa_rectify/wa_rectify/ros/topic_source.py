@@ -37,10 +37,12 @@ class TopicSource(Source):
         self._local: Source | None = None
         self._lens_conditions: list[Condition] = []
         decoder = NewestWorker(node.runtime, f"{self.address} decoder", self._decode)
-        self._raw = LazySubscription(node, ImageMessage, topic, lambda: self._reads(False), self._admit)
+        self._raw = LazySubscription(
+            node, ImageMessage, topic, lambda: self._reads(False), self._admit, is_busy=True
+        )
         compressed = f"{self.address.removesuffix('/compressed')}/compressed"
         self._compressed = LazySubscription(
-            node, CompressedImage, compressed, lambda: self._reads(True), decoder.offer
+            node, CompressedImage, compressed, lambda: self._reads(True), decoder.offer, is_busy=True
         )
         self._info = LazySubscription(
             node,
@@ -48,6 +50,7 @@ class TopicSource(Source):
             _info_topic(node, topic),
             lambda: any(needed() for needed in self._lens_conditions),
             self._note_info,
+            is_busy=True,
         )
         self._health = TopicHealth(node, self.address)
         node.on_tick(

@@ -28,7 +28,7 @@ class Runtime:
 
     def start(self, name: str, loop: Callable[[], None]) -> None:
         """`loop` must return soon after `stopping` is set."""
-        self._threads.append(start_thread(name, loop))
+        self._threads = [*filter(threading.Thread.is_alive, self._threads), start_thread(name, loop)]
 
     def on_stop(self, callback: Callable[[], None]) -> None:
         self._stop_callbacks.append(callback)
