@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 from scipy.spatial import KDTree
 
 from wa_rectify.arrays import Array, Points, grid_points, unit
@@ -56,7 +56,9 @@ class PredictedLens:
 
         # Keep cθ below 85° at the frame's edge, since tan(cθ) diverges at 90°.
         max_cubic = min(PINHOLE, (170 / prediction.fov_deg) ** 2 / 3)
-        best = minimize_scalar(cost, bounds=(EQUISOLID, max_cubic), method="bounded", options={"xatol": 1e-4})
+        best = scipy.optimize.minimize_scalar(
+            cost, bounds=(EQUISOLID, max_cubic), method="bounded", options={"xatol": 1e-4}
+        )
         return with_cubic(float(best.x))
 
     def block(self, indices: Array) -> ResidualBlock:

@@ -95,8 +95,9 @@ class Network:
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        # The higher levels take longer than the few runs of a calibration.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        # Preparing the graph or its weights takes longer than it saves in the few runs of a calibration.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.add_session_config_entry("session.disable_prepacking", "1")
         # It runs rarely and beside live video, so it must not keep memory or spin a core.
         options.enable_cpu_mem_arena = False
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import cv2
 import numpy as np
-from scipy import fft
+import scipy
 
 from wa_rectify.arrays import Array, grid_points, rescale
 from wa_rectify.io.sources.samples import Clip
@@ -87,8 +87,8 @@ def _lag(first: Array, second: Array) -> float | None:
     """By how many ticks `second` comes later. 0 unless that is clearly better. None if nothing matches."""
     max_lag = int(_MAX_LAG_SHARE * len(first))
     padded = np.add(first.shape, (max_lag, _PARALLAX_CELLS, _PARALLAX_CELLS))
-    shape = [fft.next_fast_len(side, True) for side in padded.tolist()]
-    products = fft.irfftn(fft.rfftn(first, shape).conj() * fft.rfftn(second, shape), shape)
+    shape = [scipy.fft.next_fast_len(side, True) for side in padded.tolist()]
+    products = scipy.fft.irfftn(scipy.fft.rfftn(first, shape).conj() * scipy.fft.rfftn(second, shape), shape)
     lags, shifts = np.arange(-max_lag, max_lag + 1), np.arange(-_PARALLAX_CELLS, _PARALLAX_CELLS + 1)
     energy = np.sqrt(np.square(first).sum(dtype=float) * np.square(second).sum(dtype=float))
     correlation = products[np.ix_(lags, shifts, shifts)].max(axis=(1, 2)) / (energy + 1e4)

@@ -8,8 +8,6 @@ from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from rosbags import rosbag1, rosbag2
-
 from wa_rectify.errors import InputError
 from wa_rectify.io.bags.chunked import IndexedFile, ScannedFile
 from wa_rectify.io.bags.paths import ARCHIVES, format_of
@@ -59,6 +57,9 @@ def _storage(file: Path, kind: str | None, use_index: bool) -> Storage:
     if kind == "ros1" and head != b"#ROSBAG V2.0\n":
         raise InputError("it is a ROS 1 bag of a format before 2.0. Run: rosbag fix")
     if use_index:
+        # Slow to import, and most runs read no bag.
+        from rosbags import rosbag1, rosbag2
+
         with suppress(Exception):
             return IndexedFile(partial(rosbag1.Reader if kind == "ros1" else rosbag2.Reader, file))
     return ScannedFile(file, Ros1Records() if kind == "ros1" else McapRecords(tail))

@@ -12,8 +12,6 @@ from tempfile import gettempdir
 from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar
 
-from rosbags.typesys import Stores, get_typestore
-
 from wa_rectify.errors import InputError, WaError
 from wa_rectify.io.bags.opening import open_storage
 from wa_rectify.io.bags.paths import files_of
@@ -133,13 +131,14 @@ def _deserialized(data: bytes, channel: Channel) -> Any:
     """None if it is damaged."""
     if channel.encoding not in ("cdr", "ros1"):
         raise InputError(f"{channel.topic} is serialized as {channel.encoding}, and not as ROS does it.")
+    store = _typestore("ROS2_HUMBLE" if channel.encoding == "cdr" else "ROS1_NOETIC")
     with suppress(Exception):
         if channel.encoding == "cdr":
             # Only the metadata says that messages are compressed, and a lone file has none.
             if data[:4] == _ZSTD_MAGIC:
                 data = b"".join(decompress(BytesIO(data), "zstd"))
-            return _typestore(Stores.ROS2_HUMBLE).deserialize_cdr(data, channel.kind)
-        message: Any = _typestore(Stores.ROS1_NOETIC).deserialize_ros1(data, channel.kind)
+            return store.deserialize_cdr(data, channel.kind)
+        message: Any = store.deserialize_ros1(data, channel.kind)
         if channel.kind == "sensor_msgs/msg/CameraInfo":
             # ROS 1 calls its matrices D, K, R and P.
             return SimpleNamespace(
@@ -149,4 +148,8 @@ def _deserialized(data: bytes, channel: Channel) -> Any:
     return None
 
 
-_typestore = cache(get_typestore)
+@cache
+def _typestore(distribution: str) -> Any:
+    from rosbags.typesys import Stores, get_typestore
+
+    return get_typestore(Stores[distribution])

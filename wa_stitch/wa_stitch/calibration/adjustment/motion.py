@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import CubicHermiteSpline
+import scipy
 from scipy.spatial.transform import Rotation
 
 from wa_rectify.arrays import Array
@@ -82,7 +82,7 @@ class Motion:
         eye, knots_s = np.eye(len(self.poses)), self.times_s
         if len(knots_s) == 1:
             return np.ones((len(times_s), 1)), np.zeros((len(times_s), 1))
-        spline = CubicHermiteSpline(knots_s, eye, np.gradient(eye, knots_s, axis=0))
+        spline = scipy.interpolate.CubicHermiteSpline(knots_s, eye, np.gradient(eye, knots_s, axis=0))
         times_s = np.clip(times_s, knots_s[0] - MAX_EXTRAPOLATION_S, knots_s[-1] + MAX_EXTRAPOLATION_S)
         return spline(times_s), spline(times_s, 1)
 

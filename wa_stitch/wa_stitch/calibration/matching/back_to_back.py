@@ -10,7 +10,8 @@ from itertools import product
 
 import cv2
 import numpy as np
-from scipy import fft, ndimage
+import scipy
+from scipy import ndimage
 
 from wa_rectify.arrays import Array, Points
 from wa_rectify.camera.mask import Mask
@@ -176,10 +177,11 @@ def _correlate(first: Array, second: Array) -> tuple[Array, Array]:
 
     def summed(ones: Array, others: Array) -> Array:
         spectrum = sum(
-            fft.rfft2((one * in_segment)[..., -np.arange(_COLUMNS)], shape) * fft.rfft2(other, shape)
+            scipy.fft.rfft2((one * in_segment)[..., -np.arange(_COLUMNS)], shape)
+            * scipy.fft.rfft2(other, shape)
             for one, other in zip(ones.astype(np.float32), others.astype(np.float32), strict=True)
         )
-        return fft.irfft2(spectrum, shape)[:, _MIN_SHARED_ROWS - 1 : _ROWS]
+        return scipy.fft.irfft2(spectrum, shape)[:, _MIN_SHARED_ROWS - 1 : _ROWS]
 
     products = summed(first[:count], second[:count])
     energies = [np.square(rims[:count]).sum(axis=0, keepdims=True) for rims in (first, second)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import fft
+import scipy
 
 from wa_rectify.arrays import Array
 from wa_rectify.io.sources.line_up.correlation import Lag, clear_lag, correlate
@@ -69,8 +69,10 @@ def _scores(shared: list[Array]) -> Array:
     """The correlation at each lag, as `correlate` orders them."""
     own, other = shared
     count, reach = len(own) + len(other) - 1, _PARALLAX_PX // 2
-    shape = [fft.next_fast_len(side, True) for side in (count, own.shape[1] + reach, own.shape[2] + reach)]
-    products = fft.irfftn(fft.rfftn(own, shape) * fft.rfftn(other, shape).conj(), shape)
+    shape = [
+        scipy.fft.next_fast_len(side, True) for side in (count, own.shape[1] + reach, own.shape[2] + reach)
+    ]
+    products = scipy.fft.irfftn(scipy.fft.rfftn(own, shape) * scipy.fft.rfftn(other, shape).conj(), shape)
     shifts = np.arange(-reach, reach + 1)
     best = products[np.ix_(np.arange(1 - len(other), len(own)), shifts, shifts)].max(axis=(1, 2))
     own_energy, other_energy = (np.square(changes).sum(axis=(1, 2), dtype=float) for changes in shared)

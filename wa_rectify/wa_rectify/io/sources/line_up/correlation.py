@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage, special
+import scipy
+from scipy import ndimage, special
 
 from wa_rectify.arrays import Array
 
@@ -25,18 +26,18 @@ class Lag(NamedTuple):
 def correlate(first: Array, second: Array) -> Array:
     """The sums of first[t + lag] * second[t] along axis 0, for each lag from 1 - len(second) upwards."""
     count = len(first) + len(second) - 1
-    size = fft.next_fast_len(count, True)
-    spectrum = fft.rfft(first, size, axis=0) * fft.rfft(second[::-1], size, axis=0)
-    return np.asarray(fft.irfft(spectrum, size, axis=0)[:count])
+    size = scipy.fft.next_fast_len(count, True)
+    spectrum = scipy.fft.rfft(first, size, axis=0) * scipy.fft.rfft(second[::-1], size, axis=0)
+    return np.asarray(scipy.fft.irfft(spectrum, size, axis=0)[:count])
 
 
 def whitened(signal: Array, bands: int) -> Array:
     """With a flat spectrum along axis 0, and no shift in time."""
-    spectrum = fft.dct(signal, axis=0)
+    spectrum = scipy.fft.dct(signal, axis=0)
     power = np.square(spectrum, dtype=float)
     power = ndimage.uniform_filter1d(power, max(len(signal) // bands, 7), axis=0).clip(0)
     flat = spectrum / np.sqrt(power + 1e-9 * power.mean(axis=0) + 1e-20)
-    return np.asarray(fft.idct(flat.astype(np.float32), axis=0))
+    return np.asarray(scipy.fft.idct(flat.astype(np.float32), axis=0))
 
 
 def clear_lag(
