@@ -56,7 +56,7 @@ def on_photographs(folder: Path, count: int, frame: Size, canvas: Size) -> str:
 def on_one_frame(folder: Path) -> str:
     cv2.imwrite(str(folder / "360.jpg"), np.hstack(DemoRig((960, 960), fov_deg=195, yaw_deg=180).frames()))
     lines = {
-        "calibrate": ["wa-stitch", "calibrate", "360.jpg", "-o", "360.yaml"],
+        "calibrate": ["wa-stitch", "calibrate", "360.jpg", "--split", "2x1", "-o", "360.yaml"],
         "run --rig": ["wa-stitch", "run", "360.jpg", "--rig", "360.yaml", "-o", "sphere.jpg"],
     }
     return timed_commands(folder, lines)

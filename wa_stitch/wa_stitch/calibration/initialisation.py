@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +11,7 @@ from wa_rectify.arrays import Array
 from wa_rectify.camera.parametric_lens import ParametricLens
 from wa_rectify.camera.rotations import angle_between
 from wa_rectify.intrinsics.lines import AnyLens
+from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.calibration.adjustment.bundle_adjustment import adjust_to_convergence, bundle_adjust
 from wa_stitch.calibration.checks import refusals
 from wa_stitch.calibration.inputs import CameraInput
@@ -165,7 +167,8 @@ def _consistent(
         for edge in _edges(estimate.lenses, candidates)
         if _disagreement(estimate, edge) < _MAX_LOOP_ERROR
     ]
-    return [edge for edge in near if _track(inputs, estimate.lenses, edge).is_verified]
+    overlaps = parallel_map(partial(_track, inputs, estimate.lenses), near)
+    return [edge for edge, overlap in zip(near, overlaps, strict=True) if overlap.is_verified]
 
 
 def _track(inputs: Sequence[CameraInput], lenses: list[AnyLens], edge: RelativeRotation) -> Overlap:

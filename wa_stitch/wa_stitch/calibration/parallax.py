@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from wa_rectify.arrays import Array, Rays, unit
+from wa_rectify.camera.vectors import combined, dot, normalised, row
+from wa_rectify.runtime.compiled import compiled
 
 _MAX_INVERSE_DEPTH = 0.45
 _RANSAC_SAMPLES = 300
@@ -31,7 +36,8 @@ class Parallax:
     likely_baseline: Array
 
     def with_values(self, values: Array) -> Parallax:
-        return Parallax(unit(values[:3]), float(values[3]), values[4:], self.likely_baseline)
+        baseline = values[:3] / math.hypot(*values[:3].tolist(), 1e-150)
+        return Parallax(baseline, float(values[3]), values[4:], self.likely_baseline)
 
     @property
     def values(self) -> Array:
@@ -39,7 +45,18 @@ class Parallax:
 
     def from_second(self, rays: Rays) -> Rays:
         """The direction, from the second camera, of what the first sees along each ray."""
-        return unit(rays - _inverse_depth(self.background, rays @ self.plane)[:, None] * self.baseline)
+        return _from_second(rays, self.baseline, float(self.background), self.plane)
+
+
+@compiled
+def _from_second(rays: Rays, baseline: Array, background: float, plane: Array) -> Rays:
+    towards, normal = (baseline[0], baseline[1], baseline[2]), (plane[0], plane[1], plane[2])
+    seen = np.empty(rays.shape)
+    for index in range(len(rays)):
+        ray = row(rays, index)
+        x, y, z = normalised(combined(ray, -_inverse_depth(background, dot(ray, normal)), towards))
+        seen[index, 0], seen[index, 1], seen[index, 2] = x, y, z
+    return seen
 
 
 def ground_plane(baseline: Array, inverse_depth: float) -> Parallax:
@@ -73,7 +90,8 @@ def _rotate_to_epipolar(rays1: Rays, rays2: Rays, baseline: Array, pixel: float)
     return unit(rays2 + np.cross(rotation, rays2))
 
 
-def _inverse_depth(background: float, on_plane: Array) -> Array:
+@register_jitable
+def _inverse_depth(background: float, on_plane: Any) -> Any:
     return np.minimum(background + np.maximum(on_plane - max(background, 0), 0), _MAX_INVERSE_DEPTH)
 
 

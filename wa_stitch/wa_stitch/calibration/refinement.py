@@ -129,8 +129,9 @@ def _adjust(estimate: RigEstimate, fitted: Sequence[Matches], inputs: Sequence[C
 
 
 def _with_residual_flow(estimate: RigEstimate, fitted: Sequence[Matches]) -> RigEstimate:
-    flows = {matches.pair: _residual_flow(estimate, matches) for matches in fitted if len(matches)}
-    return replace(estimate, residual_flow={pair: flow for pair, flow in flows.items() if flow})
+    overlaps = list(filter(None, fitted))
+    flows = zip(overlaps, parallel_map(partial(_residual_flow, estimate), overlaps), strict=True)
+    return replace(estimate, residual_flow={matches.pair: flow for matches, flow in flows if flow})
 
 
 def _residual_flow(estimate: RigEstimate, matches: Matches) -> Offsets | None:

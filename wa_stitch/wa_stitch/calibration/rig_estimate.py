@@ -125,10 +125,11 @@ def _squared_steps(rays: Rays, index: int, axis: Vector) -> float:
 
 def rays_around(lens: AnyLens, points: Points) -> Rays:
     """The rays of the points, of those one pixel to the right, and of those one pixel down."""
-    around, count = np.tile(np.asarray(points, float), (3, 1)), len(points)
-    around[count : 2 * count, 0] += 1
-    around[2 * count :, 1] += 1
-    return lens.rays(around).reshape(3, -1, 3)
+    return lens.rays(points_around(points)).reshape(3, -1, 3)
+
+
+def points_around(points: Points) -> Points:
+    return np.vstack([points, np.add(points, [1.0, 0.0]), np.add(points, [0.0, 1.0])])
 
 
 def pixel_angle(lens: AnyLens, points: Points) -> float:

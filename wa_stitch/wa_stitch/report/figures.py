@@ -19,6 +19,7 @@ from wa_stitch.rig.rig import Rig
 
 _GREEN, _RED, _YELLOW, _BLUE = (80, 220, 60), (50, 50, 240), (40, 220, 250), (250, 170, 40)
 _PANORAMA_WIDTH, _CAMERA_WIDTH = 1600, 720
+_COARSE_STEP = 8
 _GOOD_PX = 1.5
 
 
@@ -52,12 +53,15 @@ def lines(camera: Camera, camera_input: CameraInput) -> Image:
 
 def overlap(cameras: Sequence[Camera], inputs: Sequence[CameraInput], fit: OverlapFit) -> Image:
     """One camera in magenta and the other in green, so that what lines up is grey."""
-    first = cameras[fit.fitted.first]
+    first, second = (cameras[index] for index in fit.fitted.pair)
     size, step = inputs[fit.fitted.first].images.size, 2
     points = grid_points(*(np.arange(0, side, step) for side in size))
-    scene = first.scene_points(rescale(points, np.divide(first.lens.size, size)))
-    grey1, grey2 = (_grey_at(cameras[index], inputs[index], scene) for index in fit.fitted.pair)
-    shape = len(range(0, size[1], step)), -1
+    points = rescale(points, np.divide(first.lens.size, size)).reshape(len(range(0, size[1], step)), -1, 2)
+    is_near, shape = _is_near(first, second, points), points.shape[:2]
+    grey1, grey2 = np.full((2, is_near.size), np.nan)
+    scene = first.scene_points(points[is_near])
+    for grey, index in zip((grey1, grey2), fit.fitted.pair, strict=True):
+        grey[is_near.ravel()] = _grey_at(cameras[index], inputs[index], scene)
     is_shared = np.isfinite(grey1 + grey2).reshape(shape)
     colours = np.nan_to_num(np.column_stack([grey1, grey2, grey1])).clip(0, 255).astype(np.uint8)
     figure = cv2.resize(colours.reshape(*shape, 3) * is_shared[..., None], None, fx=step, fy=step)
@@ -102,6 +106,14 @@ def path_chart(path: Points, unit: str) -> str:
     ruler = f'<polyline points="25,270 265,270"/><text x="25" y="284">{extent:.1f} {unit}</text>'
     content = f'<g class="lens">{line}</g>{start}{ruler}'
     return f'<svg viewBox="0 0 290 290" role="img" aria-label="Path">{content}</svg>'
+
+
+def _is_near(first: Camera, second: Camera, points: Array) -> Array:
+    """Which of a grid of the first camera's pixels the second may see, judged on a coarser grid."""
+    coarse = points[::_COARSE_STEP, ::_COARSE_STEP]
+    margin = second.margin_px(first.scene_points(coarse.reshape(-1, 2))).reshape(coarse.shape[:2])
+    is_near = cv2.dilate(np.uint8(margin > -0.05 * second.lens.width), np.ones((3, 3), np.uint8))
+    return cv2.resize(is_near, points.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
 
 
 def _grey_at(camera: Camera, camera_input: CameraInput, scene: Array) -> Array:

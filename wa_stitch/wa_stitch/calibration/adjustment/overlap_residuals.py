@@ -1,11 +1,12 @@
 """Residuals of matches between two cameras at one instant."""
 
-from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
-from wa_rectify.arrays import Array
+from wa_rectify.arrays import Array, Points, Rays
 from wa_rectify.intrinsics import lens_parameters
 from wa_rectify.intrinsics.least_squares import ResidualBlock, prior_block
 from wa_rectify.intrinsics.working_images import spaced_indices
@@ -14,7 +15,7 @@ from wa_stitch.calibration.matching.matches import Matches
 from wa_stitch.calibration.parallax import Parallax
 from wa_stitch.calibration.rig_estimate import (
     RigEstimate,
-    rays_around,
+    points_around,
     residuals_px,
 )
 
@@ -30,6 +31,7 @@ _MAX_PARALLAX_SCALE_PX = 2.0
 # In the order of `Parallax.values`: the baseline's direction, the background, and the plane.
 _PARALLAX_SIGMAS = np.array([0.2, 0.2, 0.2, 0.005, 0.04, 0.1, 0.04])
 _BACKGROUND_MEAN = 0.005
+_Result = TypeVar("_Result")
 
 
 def overlap_blocks(
@@ -44,16 +46,23 @@ def overlap_blocks(
 
 def _reprojection_block(layout: ParameterLayout, start: RigEstimate, matches: Matches) -> ResidualBlock:
     first, second = pair = matches.pair
-    # Most columns of the Jacobian leave a lens as it was.
-    rays1, rays2 = (
-        lru_cache(1)(partial(rays_around, points=points)) for points in (matches.in_first, matches.in_second)
+
+    def rays_of(camera: int, points: Points) -> Callable[[Array], Rays]:
+        around = points_around(points)
+        return _kept(lambda v: layout.lens(camera, v).rays(around).reshape(3, -1, 3), layout.of_lens[camera])
+
+    rays1, rays2 = rays_of(first, matches.in_first), rays_of(second, matches.in_second)
+    rotation = _kept(
+        lambda v: layout.rotation(second, v).T @ layout.rotation(first, v),
+        np.r_[layout.of_rotation[first], layout.of_rotation[second]],
+    )
+    parallax = (
+        _kept(partial(layout.parallax, pair), layout.of_parallax[pair]) if pair in start.parallax else None
     )
 
     def residuals(values: Array) -> Array:
-        rays = rays1(layout.lens(first, values)), rays2(layout.lens(second, values))
-        rotation = layout.rotation(second, values).T @ layout.rotation(first, values)
-        parallax = layout.parallax(pair, values) if pair in start.parallax else None
-        return residuals_px(*rays, rotation, parallax).ravel()
+        scene = parallax(values) if parallax else None
+        return residuals_px(rays1(values), rays2(values), rotation(values), scene).ravel()
 
     indices = np.concatenate([part[index] for part in (layout.of_rotation, layout.of_lens) for index in pair])
     count, typical_px = len(matches), np.median(np.abs(start.residuals_px(matches)), axis=0)
@@ -72,6 +81,19 @@ def _reprojection_block(layout: ParameterLayout, start: RigEstimate, matches: Ma
     indices = np.r_[indices, layout.of_parallax[pair]]
     groups = np.arange(2 * count)
     return ResidualBlock(indices, residuals, groups, np.tile(scales_px, count), np.tile(weights, count))
+
+
+def _kept(function: Callable[[Array], _Result], indices: Array) -> Callable[[Array], _Result]:
+    """Runs again only if the values at `indices` change, which most columns of a Jacobian do not do."""
+    results: dict[bytes, _Result] = {}
+
+    def kept(values: Array) -> _Result:
+        if (key := values[indices].tobytes()) not in results:
+            results.clear()
+            results[key] = function(values)
+        return results[key]
+
+    return kept
 
 
 def _parallax_prior(indices: Array, start: Parallax, hold_plane: bool) -> ResidualBlock:

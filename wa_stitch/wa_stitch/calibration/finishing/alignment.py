@@ -11,6 +11,7 @@ from wa_rectify.arrays import Array, Points, grid_points, unit
 from wa_rectify.intrinsics.image_circle import ImageCircle
 from wa_rectify.intrinsics.lines import Lines
 from wa_rectify.intrinsics.spline_grid import SplineGrid, solve_normal_equations
+from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.calibration.matching.matches import Matches, Pair
 from wa_stitch.calibration.rig_estimate import RigEstimate, rays_around
 from wa_stitch.rig.camera import Camera
@@ -46,7 +47,7 @@ def align_locally(
 ) -> list[Camera]:
     """The cameras, with warps that draw both points of each match in one place and keep lines straight."""
     grids = [SplineGrid.over(camera.lens.size, _CELLS) for camera in cameras]
-    straightness = [_LINE_WEIGHT * rows for rows in map(_straightness_rows, grids, lines)]
+    straightness = [_LINE_WEIGHT * rows for rows in parallel_map(_straightness_rows, grids, lines)]
     result, bendings = list(cameras), np.full(len(cameras), _BENDING)
     for step in range(_MAX_STEPS):
         regularisers = [

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from wa_rectify.intrinsics.lines import Lines
+from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.calibration.finishing.alignment import align_locally, dense_matches
 from wa_stitch.calibration.inputs import CameraInput, matches_in_frames
 from wa_stitch.calibration.matching.tracks import Overlap
@@ -31,9 +33,8 @@ def with_alignment(
         return list(cameras)
     pairs = [overlap.matches.pair for overlap in overlaps if overlap.is_verified]
     circles = [[inputs[index].images.circle for index in pair] for pair in pairs]
-    matches = [
-        matches_in_frames(inputs, dense_matches(estimate, *own)) for own in zip(pairs, circles, strict=True)
-    ]
+    dense = parallel_map(partial(dense_matches, estimate), pairs, circles)
+    matches = [matches_in_frames(inputs, own) for own in dense]
     lines = [
         Lines([camera.in_frame(edge) for edge in camera.lines.straight(lens).edges])
         for camera, lens in zip(inputs, estimate.lenses, strict=True)
