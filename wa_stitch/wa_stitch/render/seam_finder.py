@@ -1,5 +1,6 @@
 """Finds the seam in an overlap strip, by dynamic programming."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import cv2
@@ -87,8 +88,7 @@ def seam_costs(strips: Strips) -> tuple[Array, Array]:
 
 
 def _difference(a: Array, b: Array, noise: float) -> Array:
-    differences = cv2.absdiff(a, b).reshape(-1, a.shape[2])
-    largest = cv2.reduce(differences, 1, cv2.REDUCE_MAX).reshape(a.shape[:2])
+    largest = reduce(cv2.max, cv2.split(cv2.absdiff(a, b)))
     return np.maximum(largest - np.float32(noise), 0, dtype=np.float32)
 
 
@@ -102,17 +102,20 @@ def _lateral_cost(cost: Any, columns: Any) -> Any:
 def min_cost_path(cost: Array) -> Array:
     """The column in each row of the cheapest path from top to bottom."""
     rows, columns = cost.shape
-    total, came_from = cost.copy(), np.zeros(cost.shape, np.int64)
+    # Padded, so that the innermost loop has no edge and becomes vector code.
+    total = np.full((rows, columns + 2 * _MAX_SLOPE), np.inf)
+    total[0, _MAX_SLOPE:-_MAX_SLOPE] = cost[0]
     for row in range(1, rows):
-        for column in range(columns):
-            lowest = np.inf
-            for above in range(max(0, column - _MAX_SLOPE), min(columns, column + _MAX_SLOPE + 1)):
-                through = total[row - 1, above] + _lateral_cost(cost[row, column], above - column)
-                if through < lowest:
-                    lowest, came_from[row, column] = through, above
-            total[row, column] += lowest
-    path = np.empty(rows, np.int64)
-    path[-1] = total[-1].argmin()
+        own, lowest = cost[row], total[row, _MAX_SLOPE:]
+        for move in range(2 * _MAX_SLOPE + 1):
+            above = total[row - 1, move:]
+            for column in range(columns):
+                through = above[column] + _lateral_cost(own[column], move - _MAX_SLOPE) + own[column]
+                lowest[column] = through if through < lowest[column] else lowest[column]
+    path, moves = np.empty(rows, np.int64), np.arange(-_MAX_SLOPE, _MAX_SLOPE + 1)
+    path[-1] = total[-1, _MAX_SLOPE:-_MAX_SLOPE].argmin()
     for row in range(rows - 1, 0, -1):
-        path[row - 1] = came_from[row, path[row]]
+        column = path[row]
+        ways = total[row - 1, column : column + len(moves)] + _lateral_cost(cost[row, column], moves)
+        path[row - 1] = min(max(column + moves[ways.argmin()], 0), columns - 1)
     return path

@@ -33,8 +33,10 @@ class ViewOverlap:
         coarse_size = overlap.exposure.local.shape[1::-1]
         points = strip.points(corners.reshape(-1, corners.shape[2])).reshape(*corners.shape[:2], 2)
         points = rescale(points, np.divide(coarse_size, strip.size))
-        self._columns = np.flatnonzero(((points > -1) & (points < coarse_size)).all(2).any(0))
-        self._corners = points[:, self._columns].astype(np.float32)
+        is_inside = ((points > -1) & (points < coarse_size)).all(2).any(0)
+        runs = np.flatnonzero(np.diff(is_inside, prepend=False, append=False)).reshape(-1, 2).tolist()
+        self._runs = [(slice(*run), points[:, slice(*run)].astype(np.float32)) for run in runs]
+        """The columns of gains that the strip reaches, and their places in it."""
         ramp = np.linspace(0, 1, coarse_size[0], dtype=np.float32)[:, None]
         self._ramp = ramp * ramp * (3 - 2 * ramp)
 
@@ -51,10 +53,9 @@ class ViewOverlap:
 
     def apply_local_gains(self, local: Array, gains: Array) -> None:
         """Spreads the local exposure difference over the overlap, as a multi-band blend would."""
-        if not len(self._columns):
-            return
         for layer, share in zip(self._layers, (self._ramp, self._ramp - 1), strict=True):
-            factors = cv2.remap(
-                np.exp(share * local), self._corners, None, cv2.INTER_LINEAR, borderValue=(1, 1, 1)
-            )
-            gains[layer][:, self._columns] *= factors
+            factors = np.exp(share * local)
+            for columns, places in self._runs:
+                gains[layer][:, columns] *= cv2.remap(
+                    factors, places, None, cv2.INTER_LINEAR, borderValue=(1, 1, 1)
+                )
