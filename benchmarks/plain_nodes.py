@@ -67,7 +67,8 @@ def main(path: str, role: str) -> None:
     else:
         cameras = tuple(replace(camera, lens=rectifiers[camera.name].corrected) for camera in rig.cameras)
         stitch(node, replace(rig, cameras=cameras), "image_rect")
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+    # Ctrl-C while a message is being taken gives a RuntimeError.
+    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException, RuntimeError):
         rclpy.spin(node)
 
 

@@ -40,6 +40,9 @@ def run(make_nodes: Callable[[], LiveNode | Iterable[LiveNode]]) -> None:
             for node in [made] if isinstance(made, LiveNode) else made:
                 nodes.append(node)
                 executor.add_node(node)
+            # Each wait goes through every node. Timers that are in phase share one.
+            for timer in (timer for node in nodes for timer in node.timers):
+                timer.reset()
             while not stopping.is_set():
                 executor.spin_once()
         except WaError as error:
