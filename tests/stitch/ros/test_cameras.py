@@ -165,6 +165,13 @@ def test_simulated_time_is_followed_through_a_loop_and_costs_little(robot, pictu
             )
         )
 
+    # Frames come more often than the nodes' timers, and each gets a time of its own.
+    def has_own_times():
+        clock.publish(Clock(clock=Time(sec=time.monotonic_ns() // 10**6 % 10**6)))
+        return len({message.header.stamp.sec for message in list(panoramas.copy())[-6:]}) == 6
+
+    robot.until(has_own_times)
+
     # A bag of one second, played in a loop.
     for driver in drivers:
         driver.stamp = lambda now: Time(sec=7, nanosec=now.nanosec)

@@ -13,6 +13,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.subscription import Subscription
 
 from wa_rectify.ros.node import LiveNode
+from wa_rectify.ros.sim_time import refresh_clock
 
 _POLL_NS = 100_000_000
 
@@ -34,6 +35,7 @@ def start_receiving(node: LiveNode, subscription: Subscription, goes_on: Callabl
                 wait_set.add_subscription(subscription.handle)
                 wait_set.wait(_POLL_NS)
                 if (taken := subscription.handle.take_message(subscription.msg_type, False)) and goes_on():
+                    refresh_clock(node)
                     subscription.callback(taken[0])
 
     node.runtime.start("receiver", receive)

@@ -39,3 +39,9 @@ def read_clock_sparingly(node: Node) -> None:
             for entity in (subscription, *events):
                 entity.callback_group = group
                 group.add_entity(entity)
+
+
+def refresh_clock(node: Node) -> None:
+    """Call it for each frame. One with no stamp gets the node's time, which must then be current."""
+    if node.get_clock().ros_time_is_active and node.executor:
+        node.executor.wake()
