@@ -214,7 +214,7 @@
     # A folder to record into, in segments.
     record: ""
 
-    # The length of a segment, in seconds.
+    # The length of a segment, in seconds. It ends at a key frame.
     segment_s: 60.0
 
     # The oldest segments are deleted to keep them all under this many gigabytes. 0 keeps the limit that the

@@ -14,6 +14,7 @@ from rectify.io.test_sphere_tags import WHOLE, canvas, mapping_of
 from support.live import until
 from wa_rectify import InputError
 from wa_rectify.io.codecs.encoders import open_encoder
+from wa_rectify.io.codecs.muxer import Sound
 from wa_rectify.io.files.sound import SOUND_RATE_HZ, as_audio_frames
 from wa_rectify.io.files.video_writer import VIDEO_SUFFIXES, write_planes
 from wa_rectify.io.frames.colour import to_planes
@@ -235,3 +236,13 @@ def test_a_stream_with_no_sound_has_a_silent_track_that_holds_no_picture_back(tm
                 assert [stream.codec_context.name for stream in container.streams] == ["h264", "aac"]
             assert sum(isinstance(frame, av.VideoFrame) for frame in frames) == sent
     assert not any(frame.to_ndarray().any() for frame in frames if isinstance(frame, av.AudioFrame))
+
+
+def test_an_hour_with_no_video_ends_the_output_and_keeps_no_sound(tmp_path):
+    encoding, sink = EncoderOptions().encoding_for(64, 32), FileSink(tmp_path / "sent.flv")
+    frames, samples = open_encoder(encoding).encode(to_planes(flash(0)), 0), np.zeros((2, 4800), np.float32)
+    with closing(OutputWriter(sink)) as writer:
+        writer.write(Delivery(encoding, frames, Sound(0, samples)))
+        writer.write(Delivery(encoding, [], Sound(3600 * SOUND_RATE_HZ, samples)))
+    with av.open(str(sink.path)) as container:
+        assert max(frame.time for frame in container.decode(audio=0)) == pytest.approx(0.1, abs=0.05)

@@ -152,6 +152,17 @@ def test_a_second_output_does_not_wait_for_a_rare_key_frame_and_outlives_the_enc
     assert corners(frames[-1].to_ndarray(format="bgr24")) == pytest.approx(CORNERS, abs=4)
 
 
+def test_an_output_that_has_failed_does_not_wait_for_a_rare_key_frame(tmp_path, monkeypatch):
+    monkeypatch.setattr("wa_rectify.io.sinks.live_encoder._KEY_FRAME_PATIENCE_S", 0.6)
+    (folder := tmp_path / "video").touch()
+    with fed(RecordingOptions(record=str(folder)), QUARTERS, keyframe_s=20) as (recording, _):
+        until(lambda: "Cannot record into" in recording.status.message)
+        folder.unlink()
+        start_s = time.monotonic()
+        until(lambda: recording.status.level == "ok")
+        assert time.monotonic() - start_s < 10
+
+
 @pytest.mark.parametrize(
     ("asked", "canvas", "size"),
     [

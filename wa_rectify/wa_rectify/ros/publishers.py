@@ -10,6 +10,7 @@ from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 
 from wa_rectify.arrays import Image
+from wa_rectify.errors import InputError
 from wa_rectify.io.files.image_file import to_jpeg
 from wa_rectify.io.frames.messages import to_bgr
 from wa_rectify.io.frames.yuv import Frame, Yuv, as_bgr
@@ -46,9 +47,20 @@ def publish_camera_info(node: LiveNode, topic: str, source: Source, header: Call
     """The source's lens, with the stamp of each frame."""
     publisher = node.create_publisher(CameraInfo, topic, QUEUE_DEPTH)
 
+    has_failed = False
+
     def publish(capture: Capture) -> None:
-        if lens := source.lens():
+        nonlocal has_failed
+        try:
+            lens = source.lens()
+        except InputError as error:
+            has_failed = True
+            node.runtime.health.error(topic, str(error))
+            return
+        if lens:
             publisher.publish(to_camera_info(lens, header(capture.stamp_ns)))
+            if has_failed:
+                node.runtime.health.ok(topic, f"Publishing {publisher.topic_name}.")
 
     source.listen(publish, lambda: publisher.get_subscription_count() > 0)
 

@@ -43,5 +43,5 @@ def read_clock_sparingly(node: Node) -> None:
 
 def refresh_clock(node: Node) -> None:
     """Call it for each frame. One with no stamp gets the node's time, which must then be current."""
-    if node.get_clock().ros_time_is_active and node.executor:
+    if node.get_parameter("use_sim_time").value and node.executor:
         node.executor.wake()

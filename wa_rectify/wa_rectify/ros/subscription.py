@@ -52,7 +52,7 @@ class LazySubscription:
             self._subscribe(qos)
 
     def _subscribe(self, qos: QoSProfile) -> None:
-        self._qos, group = qos, NotByExecutor() if self._is_busy else None
+        self.newest, self._qos, group = None, qos, NotByExecutor() if self._is_busy else None
         self._subscription = subscription = self._node.create_subscription(
             self._message_type, self._topic, self._receive, qos, callback_group=group
         )

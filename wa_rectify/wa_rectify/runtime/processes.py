@@ -15,6 +15,10 @@ _POLL_S = 0.1
 _HELPER_CODE = f"import sys; sys.path[:] = sys.argv[2:-1]; from {__name__} import run_helper; run_helper()"
 
 
+class NotWantedError(Exception):
+    """A helper's reply is slow, and is no longer waited for."""
+
+
 @contextmanager
 def helper_process(command: Sequence[str], *descriptors: int) -> Iterator[Connection]:
     """The command's last argument will be the descriptor of the connection's other end.
@@ -43,10 +47,10 @@ def python_helper(module: str, *descriptors: int) -> AbstractContextManager[Conn
 
 
 def reply_from(connection: Connection, is_wanted: Callable[[], bool]) -> Any:
-    """Raises EOFError if the helper has ended, or if a slow reply is no longer wanted."""
+    """Raises EOFError if the helper has ended."""
     while not connection.poll(_POLL_S):
         if not is_wanted():
-            raise EOFError
+            raise NotWantedError
     return connection.recv()
 
 

@@ -1,5 +1,6 @@
 """Decoding and encoding by GStreamer elements, such as a Jetson's. FFmpeg still does the networking."""
 
+import re
 import time
 from collections.abc import Iterator
 
@@ -22,6 +23,7 @@ JETSON_ENCODER = (
 )
 GST_CODEC_NAMES = {"h264": "h264", "hevc": "h265"}
 """GStreamer's names for the FFmpeg codecs that it decodes here."""
+_SEQUENCE_HEADER = re.compile(rb"\x00\x00\x01[\x27\x47\x67]")
 _ANNEX_B = "stream-format=byte-stream,alignment=au"
 # Hardware codecs are asynchronous. Waiting this long for their output avoids one frame of latency.
 _OUTPUT_WAIT_S = 0.02
@@ -99,7 +101,11 @@ class GstEncoder(_Codec):
             # Some encoders shift all stamps.
             self._first_ns = sample.pts_ns if self._first_ns is None else self._first_ns
             own_slot = first_slot + round((sample.pts_ns - self._first_ns) * self._rate_hz / 1e9)
-            frames.append(CodedFrame(own_slot, sample.data.tobytes(), sample.is_keyframe))
+            data = sample.data.tobytes()
+            # An output can begin only where there are headers, which an I-frame may lack.
+            frames.append(
+                CodedFrame(own_slot, data, sample.is_keyframe and bool(_SEQUENCE_HEADER.search(data)))
+            )
         return frames
 
 

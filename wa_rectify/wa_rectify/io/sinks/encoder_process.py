@@ -41,10 +41,11 @@ class _Server:
                 self._encoding = encoding
             planes = resized_planes(self._pictures.shaped(request.shape), encoding.size)
             return self._encoder.encode(planes, request.slot)
-        except av.FFmpegError as error:
+        except (av.FFmpegError, InputError) as error:
+            self._encoder = None
+            if isinstance(error, InputError):
+                return str(error)
             return f"Cannot encode the video: {error.strerror}. Try a smaller stream_size."
-        except InputError as error:
-            return str(error)
 
 
 def serve(connection: Connection) -> None:

@@ -1,7 +1,9 @@
 """Encodes one live picture once, for all the outputs that show it, and never blocks the caller."""
 
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from wa_rectify.arrays import Array
@@ -17,11 +19,13 @@ from wa_rectify.io.sinks.stream_sender import StreamSender
 from wa_rectify.io.sources.source import Condition
 from wa_rectify.options.video import EncoderOptions, RecordingOptions
 from wa_rectify.runtime.health import Status
-from wa_rectify.runtime.processes import python_helper, reply_from
+from wa_rectify.runtime.processes import NotWantedError, python_helper, reply_from
 from wa_rectify.runtime.shared_array import SharedArray, shared_memory
 from wa_rectify.runtime.threads import start_thread
 
 _RETRY_S = 0.5
+# An output waits this long for a regular key frame. A server may drop a stream that is silent for 10 s.
+_KEY_FRAME_PATIENCE_S = 5.0
 
 
 class LiveEncoder:
@@ -72,7 +76,9 @@ class LiveEncoder:
                 self._changed.wait_for(lambda: self.is_on or self._is_closing)
             if self._is_closing:
                 return
-            self._encode_while_on()
+            with suppress(NotWantedError):
+                self._encode_while_on()
+            self._fault = None
 
     def _encode_while_on(self) -> None:
         """The slots go on through a restart of the process, so that the outputs can too."""
@@ -82,30 +88,40 @@ class LiveEncoder:
                 with shared_memory() as memory, python_helper(encoder_process.__name__, memory) as connection:
                     connection.send((self._options.encoder, memory))
                     self._encode(slots, connection, SharedArray(memory))
-                break
+                return
             except (EOFError, OSError):
                 self._fault = "The encoder has stalled. Check it with wa-stitch doctor."
                 self._pause()
-        self._fault = None
 
     def _encode(self, slots: Footage, connection: Connection, shared: SharedArray) -> None:
         sent: Array | None = None
+        key_s = time.monotonic()
         for slot, planes, sound in slots:
             if planes is not sent:
                 shared.shaped(planes.shape)[:] = sent = planes
             senders = [sender for sender in self._senders if sender.is_up]
-            needs_key_frame = bool(self._fault) or any(sender.has_just_started for sender in senders)
+            needs_key_frame = self._needs_key_frame(senders, time.monotonic() - key_s)
             encoding = self._options.encoding_for(*planes_size(planes))
             connection.send(encoder_process.Request(slot, planes.shape, encoding, needs_key_frame))
             reply = reply_from(connection, lambda: self.is_on)
-            self._fault = reply if isinstance(reply, str) else None
-            if self._fault:
+            if isinstance(reply, str):
+                self._fault = reply
                 self._pause()
                 continue
+            if reply:
+                self._fault = None
+            if needs_key_frame or any(frame.is_key for frame in reply):
+                key_s = time.monotonic()
             # A stream always has sound, if only silence. A file has none until its microphone has.
             has_sound = bool(self._microphone and self._microphone.has_sound)
             for sender in senders:
                 sender.deliver(Delivery(encoding, reply, sound if has_sound or sender.is_stream else None))
+
+    def _needs_key_frame(self, senders: list[StreamSender], since_s: float) -> bool:
+        """Some GStreamer encoders give none by themselves, and then no segment would ever end."""
+        is_wanted = any(sender.wants_key_frame for sender in senders)
+        patience_s = _KEY_FRAME_PATIENCE_S + (0 if is_wanted else self._options.keyframe_s)
+        return since_s > patience_s or any(sender.has_just_started for sender in senders)
 
     def _wait_for_an_output(self) -> bool:
         """The quickest output sets the pace. So with a slow link alone, the rate falls and nothing queues."""

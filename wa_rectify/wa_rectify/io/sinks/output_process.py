@@ -68,6 +68,9 @@ class OutputWriter:
             self._stack.close()
 
     def _write(self, encoding: Encoding, frames: list[CodedFrame], sound: Sound | None) -> None:
+        # Sound is written only with video, and would pile up while an encoder gives none.
+        if sound and sound.start / SOUND_RATE_HZ > self._last_slot / encoding.rate_hz + _MAX_GAP_S:
+            self.close()
         for frame in frames:
             if frame.is_key and self._is_due(encoding, frame.slot, sound):
                 self.close()

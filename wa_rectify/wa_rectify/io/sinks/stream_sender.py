@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from contextlib import suppress
 from itertools import dropwhile
 from multiprocessing.connection import Connection
 
@@ -12,7 +13,7 @@ from wa_rectify.io.sinks.output_process import Delivery
 from wa_rectify.io.sinks.segments import SegmentSink
 from wa_rectify.options.video import RecordingOptions
 from wa_rectify.runtime.health import Status
-from wa_rectify.runtime.processes import python_helper, reply_from
+from wa_rectify.runtime.processes import NotWantedError, python_helper, reply_from
 from wa_rectify.runtime.threads import start_thread
 
 _RETRY_S = 0.5
@@ -49,6 +50,11 @@ class StreamSender:
         """Whether it was switched on, and is waiting for its first video."""
         return self._is_new
 
+    @property
+    def wants_key_frame(self) -> bool:
+        """Whether it could go on, or connect again, at the next one."""
+        return not self._queue and (self._awaits_key_frame or self._fault is not None)
+
     def status(self, encoder_fault: str | None, is_stale: bool) -> Status:
         action = self._action
         if not self.is_on:
@@ -65,7 +71,9 @@ class StreamSender:
 
     def switch(self, on: bool) -> None:
         with self._changed:
-            self.is_on, self._is_new = on, self._is_new or not self.is_on
+            if on and not self.is_on:
+                self._is_new, self._fault = True, None
+            self.is_on = on
             self._changed.notify_all()
 
     def deliver(self, delivery: Delivery) -> None:
@@ -96,11 +104,11 @@ class StreamSender:
             if self._is_closing:
                 return
             try:
-                with python_helper(output_process.__name__) as connection:
+                with suppress(NotWantedError), python_helper(output_process.__name__) as connection:
                     self._send(connection)
                 self._fault = None
             except (EOFError, OSError):
-                self._fault = f"{self._action} has stalled. {_REMEDY}" if self.is_on else None
+                self._fault = f"{self._action} has stalled. {_REMEDY}"
                 with self._changed:
                     self._changed.wait_for(lambda: not self.is_on, _RETRY_S)
 
@@ -113,13 +121,17 @@ class StreamSender:
                 self._changed.notify_all()
             while delivery := self._next_delivery():
                 connection.send(delivery)
-                fault = reply_from(connection, lambda: self.is_on)
+                fault = reply_from(connection, self._is_reply_wanted)
                 if delivery.frames:
                     self._fault, self._is_sending = fault, not fault
         finally:
             with self._changed:
                 self._has_process, self._is_sending, self._awaits_key_frame = False, False, True
                 self._queue.clear()
+
+    def _is_reply_wanted(self) -> bool:
+        """A recording that is switched off still writes what waits."""
+        return self.is_on if self.is_stream else not self._is_closing
 
     def _next_delivery(self) -> Delivery | None:
         """None once it is switched off and all is sent."""
