@@ -25,7 +25,7 @@ _MIN_FREE_BYTES = 200e6
 _SYNC_PERIOD_S = 1.0
 _MIN_SEGMENTS = 8
 # A segment ends at a key frame, and must not miss one that comes a little early.
-_JITTER_S = 0.25
+_JITTER_S = 0.1
 
 
 class SegmentSink:
