@@ -83,19 +83,20 @@ def test_after_a_stall_only_a_decoder_that_cannot_catch_up_waits_for_a_key_frame
 @pytest.mark.parametrize("taken", [1, None])
 def test_a_connection_that_ends_frees_its_decoder_at_once(tmp_path, taken):
     write_video(tmp_path / "camera.mp4", GREY[:5], Fraction(25))
-    gc.collect()
     gc.disable()
     try:
-        before = live_decoders()
+        captures = decode_captures(av.open(path := str(tmp_path / "camera.mp4")), "the gate", "ffmpeg")
+        next(captures)
+        assert has_decoder(path)
         with suppress(EOFError):
-            captures = decode_captures(av.open(str(tmp_path / "camera.mp4")), "the gate", "ffmpeg")
             deque(islice(captures, taken), 0)
-            assert live_decoders() == before + 1
         del captures
-        until(lambda: live_decoders() == before)
+        until(lambda: not has_decoder(path), 10)
     finally:
         gc.enable()
 
 
-def live_decoders():
-    return sum(type(thing) is av.VideoStream for thing in gc.get_objects())
+def has_decoder(path):
+    """Earlier tests may still be letting go of theirs."""
+    streams = [thing for thing in gc.get_objects() if type(thing) is av.VideoStream]
+    return any(stream.container.name == path for stream in streams)
