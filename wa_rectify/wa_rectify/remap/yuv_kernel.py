@@ -22,6 +22,7 @@ _BLACK, _WHITE, _NEUTRAL = 16, 235, 128
 _LUMA_RANGE = (_WHITE - _BLACK) / 255
 # Added to luma, so that a negative offset fits an unsigned lane. It leaves the low byte as it is.
 _BIAS = 1024
+# Passed through the scratch, since LLVM multiplies by a known broadcast with far more instructions.
 _WHITE_SLOPE = sampling.PIXELS
 _LUMA_WEIGHTS, _LUMA_SUMS, _CHROMA_SUMS = range(SUMS, SUMS + 3 * PART, PART)
 _CHROMA_WEIGHTS, _U_SUMS, _V_SUMS = range(_CHROMA_SUMS, _CHROMA_SUMS + 3 * _GROUPS * WIDE, _GROUPS * WIDE)

@@ -16,6 +16,7 @@ from wa_rectify.io.sinks.microphone import Microphone
 from wa_rectify.io.sinks.output_process import Delivery
 from wa_rectify.io.sinks.pacer import Pacer
 from wa_rectify.io.sinks.stream_sender import StreamSender
+from wa_rectify.io.sinks.switching import pause_before_retry, wait_until_on
 from wa_rectify.io.sources.source import Condition
 from wa_rectify.options.video import EncoderOptions, RecordingOptions
 from wa_rectify.runtime.health import Status
@@ -23,7 +24,6 @@ from wa_rectify.runtime.processes import NotWantedError, python_helper, reply_fr
 from wa_rectify.runtime.shared_array import SharedArray, shared_memory
 from wa_rectify.runtime.threads import start_thread
 
-_RETRY_S = 0.5
 # An output waits this long for a regular key frame. A server may drop a stream that is silent for 10 s.
 _KEY_FRAME_PATIENCE_S = 5.0
 
@@ -71,11 +71,7 @@ class LiveEncoder:
         self._thread.join()
 
     def _run(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self.is_on or self._is_closing)
-            if self._is_closing:
-                return
+        while wait_until_on(self._changed, lambda: self.is_on, lambda: self._is_closing):
             with suppress(NotWantedError):
                 self._encode_while_on()
             self._fault = None
@@ -91,7 +87,7 @@ class LiveEncoder:
                 return
             except (EOFError, OSError):
                 self._fault = "The encoder has stalled. Check it with wa-stitch doctor."
-                self._pause()
+                pause_before_retry(self._changed, lambda: self.is_on)
 
     def _encode(self, slots: Footage, connection: Connection, shared: SharedArray) -> None:
         sent: Array | None = None
@@ -106,7 +102,7 @@ class LiveEncoder:
             reply = reply_from(connection, lambda: self.is_on)
             if isinstance(reply, str):
                 self._fault = reply
-                self._pause()
+                pause_before_retry(self._changed, lambda: self.is_on)
                 continue
             if reply:
                 self._fault = None
@@ -128,7 +124,3 @@ class LiveEncoder:
         with self._changed:
             self._changed.wait_for(lambda: not self.is_on or any(own.is_ready for own in self._senders))
         return self.is_on
-
-    def _pause(self) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: not self.is_on, _RETRY_S)

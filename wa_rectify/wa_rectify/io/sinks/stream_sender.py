@@ -11,12 +11,12 @@ from wa_rectify.io.sinks import output_process
 from wa_rectify.io.sinks.network_sink import NetworkSink
 from wa_rectify.io.sinks.output_process import Delivery
 from wa_rectify.io.sinks.segments import SegmentSink
+from wa_rectify.io.sinks.switching import pause_before_retry, wait_until_on
 from wa_rectify.options.video import RecordingOptions
 from wa_rectify.runtime.health import Status
 from wa_rectify.runtime.processes import NotWantedError, python_helper, reply_from
 from wa_rectify.runtime.threads import start_thread
 
-_RETRY_S = 0.5
 _REMEDY = "Check the network or the disk, or lower the bitrate."
 
 
@@ -33,7 +33,9 @@ class StreamSender:
         self._queue: deque[Delivery] = deque()
         self._fault: str | None = None
         self.is_on = self._is_closing = self._has_process = self._is_sending = False
-        self._is_new = self._awaits_key_frame = True
+        self._awaits_key_frame = True
+        self.has_just_started = True
+        """Whether it was switched on, and is waiting for its first video."""
         self._thread = start_thread("stream sender", self._run)
 
     @property
@@ -44,11 +46,6 @@ class StreamSender:
     @property
     def is_ready(self) -> bool:
         return self.is_up and not self._queue
-
-    @property
-    def has_just_started(self) -> bool:
-        """Whether it was switched on, and is waiting for its first video."""
-        return self._is_new
 
     @property
     def wants_key_frame(self) -> bool:
@@ -72,7 +69,7 @@ class StreamSender:
     def switch(self, on: bool) -> None:
         with self._changed:
             if on and not self.is_on:
-                self._is_new, self._fault = True, None
+                self.has_just_started, self._fault = True, None
             self.is_on = on
             self._changed.notify_all()
 
@@ -88,7 +85,7 @@ class StreamSender:
             frames = list(
                 dropwhile(lambda frame: self._awaits_key_frame and not frame.is_key, delivery.frames)
             )
-            self._is_new, self._awaits_key_frame = False, self._awaits_key_frame and not frames
+            self.has_just_started, self._awaits_key_frame = False, self._awaits_key_frame and not frames
             self._queue.append(delivery._replace(frames=frames))
             self._changed.notify_all()
 
@@ -98,19 +95,14 @@ class StreamSender:
         self._thread.join()
 
     def _run(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self.is_on or self._is_closing)
-            if self._is_closing:
-                return
+        while wait_until_on(self._changed, lambda: self.is_on, lambda: self._is_closing):
             try:
                 with suppress(NotWantedError), python_helper(output_process.__name__) as connection:
                     self._send(connection)
                 self._fault = None
             except (EOFError, OSError):
                 self._fault = f"{self._action} has stalled. {_REMEDY}"
-                with self._changed:
-                    self._changed.wait_for(lambda: not self.is_on, _RETRY_S)
+                pause_before_retry(self._changed, lambda: self.is_on)
 
     def _send(self, connection: Connection) -> None:
         try:
