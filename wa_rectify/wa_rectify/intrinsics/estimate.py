@@ -17,6 +17,7 @@ from wa_rectify.intrinsics.working_images import OneOrMoreImages, WorkingImages
 from wa_rectify.network.inference import Network
 from wa_rectify.options.base import validated
 from wa_rectify.options.lens import EstimationOptions
+from wa_rectify.runtime.parallel import one_blas_thread
 from wa_rectify.runtime.threads import executor
 
 _MIN_LINES = 8
@@ -31,6 +32,7 @@ def estimate_lens(frames: OneOrMoreImages, **options: Any) -> Lens:
     return estimate_intrinsics(frames, estimation)
 
 
+@one_blas_thread()
 def estimate_intrinsics(
     frames: OneOrMoreImages,
     estimation: EstimationOptions,

@@ -1,9 +1,11 @@
 """Work on all cores. It is apart from `threads`, which must be quick to import."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import cv2
+from threadpoolctl import threadpool_limits
 
 from wa_rectify.runtime.threads import executor
 
@@ -14,3 +16,10 @@ def parallel_map(function: Callable[..., _Result], *items: Iterable[Any]) -> lis
     """Like `map`, on every core that the process may use. It pays where the work releases the GIL."""
     with executor("parallel", cv2.getNumberOfCPUs()) as threads:
         return list(threads.map(function, *items))
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """On small matrices, BLAS's threads mostly spin. They take the cores from ours and from live video."""
+    with threadpool_limits(1, "blas"):
+        yield

@@ -13,6 +13,7 @@ from wa_rectify.io.files.access import FilePath
 from wa_rectify.io.sources.samples import Moment
 from wa_rectify.options.base import validated
 from wa_rectify.runtime.memory import release_memory
+from wa_rectify.runtime.parallel import one_blas_thread
 from wa_stitch.calibration.checks.hint_conflicts import find_conflicts
 from wa_stitch.calibration.checks.quality import OverlapFit, find_warnings
 from wa_stitch.calibration.drive.odometry import Odometry
@@ -76,6 +77,7 @@ def calibrate(cameras: Sequence[OneOrMoreImages], **options: Any) -> Rig:
     return rig
 
 
+@one_blas_thread()
 def examine(
     cameras: Sequence[OneOrMoreImages],
     *,

@@ -22,6 +22,7 @@ _STRIP_MARGIN_PX = 32
 _FEATURES_PER_STRIP = 1800
 _MAX_DISTANCE_RATIO = 0.85
 _PARTNERS = 3
+_BLOCK_ROWS = 250
 _COPY_SIMILARITY = 0.95
 _SAME_PLACE_PX = 2.0
 _OVERLAY_RADIUS_PX = 30.0
@@ -129,8 +130,8 @@ def match_features(
 
 def _nearest(queries: Array, candidates: Array, radius: float) -> tuple[Array, Array]:
     """Each query's nearest neighbour, and its ratio test. A row is a descriptor, and perhaps a ray."""
-    partners, distinct = [], []
-    for block in np.array_split(queries, 1 + len(queries) // 500):
+
+    def search(block: Array) -> tuple[Array, Array]:
         # A matrix product is much faster than OpenCV's matcher.
         similarity = block[:, :_DESCRIPTOR_SIZE] @ candidates[:, :_DESCRIPTOR_SIZE].T
         if radius:
@@ -138,8 +139,10 @@ def _nearest(queries: Array, candidates: Array, radius: float) -> tuple[Array, A
             similarity *= cosines > np.float32(np.cos(radius))
         at_best = np.arange(len(block)), similarity.argmax(axis=1)
         best, similarity[at_best] = similarity[at_best], 0
-        partners.append(at_best[1])
-        distinct.append(1 - best < _MAX_DISTANCE_RATIO**2 * (1 - np.maximum(similarity.max(axis=1), 0.7)))
+        return at_best[1], 1 - best < _MAX_DISTANCE_RATIO**2 * (1 - np.maximum(similarity.max(axis=1), 0.7))
+
+    blocks = np.array_split(queries, 1 + len(queries) // _BLOCK_ROWS)
+    partners, distinct = zip(*parallel_map(search, blocks), strict=True)
     return np.concatenate(partners), np.concatenate(distinct)
 
 
