@@ -3,6 +3,8 @@
 from functools import wraps
 from hashlib import blake2b
 
+import numpy as np
+
 from wa_rectify.network.inference import SHIPPED_MODEL, Network
 from wa_stitch.calibration.matching import features
 from wa_stitch.live import mast_knocks
@@ -29,9 +31,9 @@ def _by_content(function):
     kept = {}
 
     @wraps(function)
-    def remembering(*arrays):
-        key = tuple((array.shape, blake2b(array.tobytes()).digest()) for array in arrays)
-        kept[key] = result = kept.pop(key, None) or function(*arrays)
+    def remembering(*arguments):
+        key = tuple((array.shape, blake2b(array.tobytes()).digest()) for array in map(np.asarray, arguments))
+        kept[key] = result = kept.pop(key, None) or function(*arguments)
         if len(kept) > _MAX_KEPT:
             kept.pop(next(iter(kept)), None)
         return result

@@ -26,9 +26,25 @@ from wa_stitch.calibration.rig_estimate import RigEstimate
 _FOCAL_SCALES = 1.13 ** np.r_[-9:0, 1:10]
 _MIN_SUPPORT_RATIO = 1.6
 _STRONG_SUPPORT, _MIN_AGREEMENT = 8, 0.45
+_COARSE_SIDE, _AMPLE_SUPPORT = 512, 16
 _MAX_LOOP_ERROR = np.radians(60)
 _USUAL_INVERSE_DEPTH = 0.005
 _HINT_RADIUS, _LOOP_RADIUS = np.radians([25, 20])
+
+
+def feature_matcher(inputs: Sequence[CameraInput]) -> FeatureMatcher:
+    """SIFT takes a third of a pair's time, so a pair that matches amply in small images uses those.
+
+    A larger rig keeps every feature, since its weakest overlap may be the one that closes a ring.
+    """
+    images = [camera.images for camera in inputs]
+    if len(inputs) == 2:
+        coarse = FeatureMatcher(images, _COARSE_SIDE)
+        candidates = [coarse.match((0, 1))]
+        edges = (edge for lenses in _shared_candidates(inputs) for edge in _edges(lenses, candidates))
+        if any(edge.support >= _AMPLE_SUPPORT for edge in edges):
+            return coarse
+    return FeatureMatcher(images)
 
 
 def initialise(inputs: Sequence[CameraInput], matcher: FeatureMatcher) -> tuple[RigEstimate, list[Matches]]:
@@ -98,6 +114,11 @@ def _edges(lenses: Sequence[AnyLens], candidates: Sequence[Matches]) -> list[Rel
     return [edge for matches in candidates if (edge := find_relative_rotation(matches, lenses))]
 
 
+def _shared_candidates(inputs: Sequence[CameraInput]) -> list[Sequence[AnyLens]]:
+    """The lenses of all cameras, for each way to guess a lens."""
+    return list(dict.fromkeys(zip(*(camera.candidates() for camera in inputs), strict=True)))
+
+
 def _best_lenses(
     inputs: Sequence[CameraInput], candidates: Sequence[Matches]
 ) -> tuple[list[AnyLens], list[RelativeRotation]]:
@@ -107,8 +128,7 @@ def _best_lenses(
         # Random matches give every pair a little support, which must not add up.
         return sum(max(edge.support - 3, 0.1) for edge in _edges(lenses, among))
 
-    rows = dict.fromkeys(zip(*(camera.candidates() for camera in inputs), strict=True))
-    lenses = list(max(rows, key=lambda row: support(row, candidates)))
+    lenses = list(max(_shared_candidates(inputs), key=lambda row: support(row, candidates)))
     for index, camera in enumerate(inputs):
         lens, involved = lenses[index], [matches for matches in candidates if index in matches.pair]
         if isinstance(lens, ParametricLens) and not camera.hint.fov_deg and (index or len(inputs) > 2):

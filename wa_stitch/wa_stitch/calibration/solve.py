@@ -13,7 +13,7 @@ from wa_stitch.calibration.finishing.cameras import make_cameras, with_alignment
 from wa_stitch.calibration.finishing.heading import axes_of_previous
 from wa_stitch.calibration.finishing.horizon import horizon_warnings, level_axes
 from wa_stitch.calibration.finishing.photometric import with_exposure
-from wa_stitch.calibration.initialisation import initialise, initialise_back_to_back
+from wa_stitch.calibration.initialisation import feature_matcher, initialise, initialise_back_to_back
 from wa_stitch.calibration.inputs import CameraInput, rim_matches
 from wa_stitch.calibration.layout import Layout
 from wa_stitch.calibration.matching.features import FeatureMatcher
@@ -41,7 +41,7 @@ def solve(
     previous: Sequence[Camera] = (),
     moved: Collection[str] = (),
 ) -> Solved:
-    matcher = FeatureMatcher([camera.images for camera in inputs])
+    matcher = feature_matcher(inputs)
     estimate, overlaps = _register(inputs, matcher)
     overlaps = without_skipping(overlaps, estimate)
     verified = [overlap.matches for overlap in overlaps if overlap.is_verified]

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from wa_rectify.arrays import Array, Points, Rays, rescale
-from wa_rectify.intrinsics.working_images import WorkingImages, spaced_indices
+from wa_rectify.intrinsics.working_images import WORKING_SIDE, WorkingImages, spaced_indices
 from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.calibration.checks import refusals
 from wa_stitch.calibration.matching.matches import Matches, Pair, count_cells
@@ -43,10 +43,11 @@ class Features:
 class FeatureMatcher:
     """Candidate matches over all instants, without those on overlays."""
 
-    def __init__(self, images: Sequence[WorkingImages]) -> None:
+    def __init__(self, images: Sequence[WorkingImages], max_side: int = WORKING_SIDE) -> None:
+        """Features are found in images shrunk to `max_side`. Their points are in working pixels."""
         self._images = images
         self._features = parallel_map(
-            lambda own: [find_features(grey, own.ignored) for grey in own.greys], images
+            lambda own: [find_features(grey, own.ignored, max_side) for grey in own.greys], images
         )
 
     def likely_pairs(self) -> list[Pair]:
@@ -94,17 +95,20 @@ class FeatureMatcher:
         return float((similarity > _COPY_SIMILARITY).any(axis=1).sum() / max(len(inside), 1))
 
 
-def find_features(grey: Array, ignored: Array) -> Features:
+def find_features(grey: Array, ignored: Array, max_side: int = WORKING_SIDE) -> Features:
     """In strips: SIFT then needs a third of the memory, and the sides get their share of features."""
-    equalised = cv2.createCLAHE(3.0, (8, 8)).apply(grey)
+    scale = min(1, max_side / max(grey.shape))
+    small = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    equalised = cv2.createCLAHE(3.0, (8, 8)).apply(small)
     sift = cv2.SIFT_create(_FEATURES_PER_STRIP, contrastThreshold=0.015)
     points, descriptors = [np.empty((0, 2))], [np.empty((0, _DESCRIPTOR_SIZE), np.float32)]
-    for left, right in pairwise(np.linspace(0, grey.shape[1], _STRIPS + 1).astype(int).tolist()):
+    for left, right in pairwise(np.linspace(0, small.shape[1], _STRIPS + 1).astype(int).tolist()):
         start = max(left - _STRIP_MARGIN_PX, 0)
         keypoints, found = sift.detectAndCompute(equalised[:, start : right + _STRIP_MARGIN_PX], None)
         if keypoints:
             positions = cv2.KeyPoint_convert(keypoints) + np.array([start, 0])
             keep = (positions[:, 0] >= left) & (positions[:, 0] < right)
+            positions = rescale(positions, 1 / scale)
             keep &= ~ignored[positions[:, 1].astype(int), positions[:, 0].astype(int)]
             points.append(positions[keep])
             descriptors.append(np.sqrt(found[keep] / (found[keep].sum(axis=1, keepdims=True) + 1e-6)))
