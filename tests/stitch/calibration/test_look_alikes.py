@@ -9,7 +9,11 @@ import pytest
 from support.known import WIDE
 from support.surroundings import pair_of, relative_error_deg, sphere_rays, view_of
 from wa_rectify import CalibrationError
-from wa_stitch import calibrate
+from wa_rectify.options.lens import EstimationOptions
+from wa_stitch import Hints, calibrate
+from wa_stitch.calibration.checks.mirrors import require_not_mirrored
+from wa_stitch.calibration.inputs import read_inputs
+from wa_stitch.calibration.matching.features import FeatureMatcher
 
 
 @cache
@@ -45,3 +49,14 @@ def test_a_true_overlap_is_confirmed_by_its_stains():
 
 def test_spotless_walls_are_reported():
     assert any("repeated pattern" in warning for warning in calibrate(frames(0, pair_of(135, 10))).warnings)
+
+
+def test_symmetric_hatches_do_not_pass_for_a_mirrored_camera():
+    def check(pictures):
+        inputs = read_inputs(pictures, None, [WIDE] * 2, None, Hints(), EstimationOptions(model="none"))
+        require_not_mirrored(inputs, FeatureMatcher([camera.images for camera in inputs]), [0])
+
+    check(frames(6, pair_of(135, 10)))
+    left, right = frames(6, pair_of(40, 10))
+    with pytest.raises(CalibrationError, match="mirror image"):
+        check([left, cv2.flip(right, 1)])

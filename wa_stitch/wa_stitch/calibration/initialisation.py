@@ -98,9 +98,16 @@ def initialise_back_to_back(inputs: Sequence[CameraInput], rims: BackToBack) -> 
     )
 
 
-def overlaps_plainly(pair: Sequence[CameraInput], candidates: Matches) -> bool:
+def plain_overlap(pair: Sequence[CameraInput], candidates: Matches) -> tuple[RigEstimate, Matches] | None:
+    """The pair's estimate and its tracks, if features match strongly and tracking verifies them."""
     lenses, edges = _best_lenses(pair, [candidates])
-    return any(edge.support >= _STRONG_SUPPORT and _track(pair, lenses, edge).is_verified for edge in edges)
+    if not edges or edges[0].support < _STRONG_SUPPORT:
+        return None
+    overlap = _track(pair, lenses, edges[0])
+    if not overlap.is_verified:
+        return None
+    estimate = RigEstimate(lenses, [np.eye(3), edges[0].second_from_first.T])
+    return adjust_to_convergence(estimate, [overlap.matches], pair), overlap.matches
 
 
 def _adjust(

@@ -36,28 +36,40 @@ def check_look_alikes(
         return
     trusted, unlike = {matches.pair for matches in overlaps}, []
     for matches in overlaps:
-        # Only beside a track that fits is the warp known to be right.
-        transferred = estimate.transfer(matches.pair, matches.in_first)[0]
-        points = matches.in_first[np.hypot(*(transferred - matches.in_second).T) < _IN_PLACE_PX].astype(int)
-        tracked = np.zeros(inputs[matches.first].images.size[::-1], np.uint8)
-        tracked[points[:, 1], points[:, 0]] = 1
-        region = cv2.dilate(tracked, np.ones((2 * _NEAR_TRACK_PX + 1,) * 2)) > 0
+        region = tracked_region(inputs, estimate, matches)
         if (repeated := matcher.repeated_share(matches.first, region)) < _SOME_REPEATED:
             continue
-        first, second = _faint_marks(inputs, estimate, matches, region)
-        is_marked = np.minimum(abs(first), abs(second)) > _MIN_SLOPE
         names = [inputs[index].name for index in matches.pair]
-        if is_marked.sum() > _MIN_MARK_PIXELS:
-            if (first * second > 0)[is_marked].mean() < _MIN_SAME_SIGN:
-                trusted.remove(matches.pair)
-                unlike.append(names)
-        elif repeated > _MANY_REPEATED:
+        if (agree := marks_agree(inputs, estimate, matches, region)) is False:
+            trusted.remove(matches.pair)
+            unlike.append(names)
+        elif agree is None and repeated > _MANY_REPEATED:
             yield (
                 f"The overlap of {names[0]} and {names[1]} shows a repeated pattern, which may have been "
                 "matched a step off. Check the panorama, or put something distinct in that part."
             )
     if unlike and connected_groups(len(inputs), trusted).any():
         raise refusals.look_alike(*unlike[0])
+
+
+def tracked_region(inputs: Sequence[CameraInput], estimate: RigEstimate, matches: Matches) -> Array:
+    """The first camera's pixels beside a track that fits. Only there is the warp known to be right."""
+    transferred = estimate.transfer(matches.pair, matches.in_first)[0]
+    points = matches.in_first[np.hypot(*(transferred - matches.in_second).T) < _IN_PLACE_PX].astype(int)
+    tracked = np.zeros(inputs[matches.first].images.size[::-1], np.uint8)
+    tracked[points[:, 1], points[:, 0]] = 1
+    return cv2.dilate(tracked, np.ones((2 * _NEAR_TRACK_PX + 1,) * 2)) > 0
+
+
+def marks_agree(
+    inputs: Sequence[CameraInput], estimate: RigEstimate, matches: Matches, region: Array
+) -> bool | None:
+    """None if there are too few marks to tell."""
+    first, second = _faint_marks(inputs, estimate, matches, region)
+    is_marked = np.minimum(abs(first), abs(second)) > _MIN_SLOPE
+    if is_marked.sum() <= _MIN_MARK_PIXELS:
+        return None
+    return bool((first * second > 0)[is_marked].mean() >= _MIN_SAME_SIGN)
 
 
 def _faint_marks(

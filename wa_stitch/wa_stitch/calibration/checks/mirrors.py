@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import product
 
 from wa_stitch.calibration.checks import refusals
-from wa_stitch.calibration.initialisation import overlaps_plainly
+from wa_stitch.calibration.checks.look_alikes import marks_agree, tracked_region
+from wa_stitch.calibration.initialisation import plain_overlap
 from wa_stitch.calibration.inputs import CameraInput
 from wa_stitch.calibration.matching.features import FeatureMatcher
 
@@ -18,7 +19,10 @@ def require_not_mirrored(
 
     def match_if_flipped(first: int, second: int) -> bool:
         pair = [inputs[first], replace(inputs[second], images=inputs[second].images.mirrored())]
-        return overlaps_plainly(pair, matcher.match_mirrored(first, second))
+        if not (found := plain_overlap(pair, matcher.match_mirrored(first, second))):
+            return False
+        # Rows of symmetric windows match their own mirror image, wherever they are.
+        return marks_agree(pair, *found, tracked_region(pair, *found)) is not False
 
     if not (pairs := [pair for pair in product(connected, rest) if match_if_flipped(*pair)]):
         return
