@@ -21,7 +21,26 @@ from wa_stitch.calibration.rig_estimate import (
 
 # Parallax is tried in an overlap where more than this share of the errors exceed this size.
 _POOR_PX, _POOR_SHARE = 0.6, 0.05
+# A median error that needs no parallax, and the `improvement` that shows a better minimum.
+_TRACKING_NOISE_PX, _ESCAPE_GAIN = 0.2, 0.5
 _GROUND_INVERSE_DEPTHS = 0.1, 0.22
+
+
+def without_false_parallax(
+    estimate: RigEstimate, fitted: Sequence[Matches], inputs: Sequence[CameraInput]
+) -> RigEstimate:
+    """Curved edges can hold the lenses in a wrong minimum, whose errors would be taken for parallax.
+
+    So the matches lead alone for a while. The result stands only if it fits well with the lines back.
+    """
+    if estimate.parallax or not _any_fits_poorly(estimate, fitted):
+        return estimate
+    trial = estimate
+    for evidence in ([camera.with_longest_lines(0) for camera in inputs], inputs):
+        trial = adjust_to_convergence(trial, fitted, evidence)
+        if any(np.median(trial.errors_px(matches)) > _TRACKING_NOISE_PX for matches in fitted):
+            return estimate
+    return trial if mean_improvement(estimate, trial, fitted) > _ESCAPE_GAIN else estimate
 
 
 def with_parallax(
@@ -70,11 +89,15 @@ def without_needless_parallax(
     estimate: RigEstimate, fitted: Sequence[Matches], inputs: Sequence[CameraInput]
 ) -> RigEstimate:
     """Parallax may have stood in for what too simple a lens model could not explain."""
-    if not estimate.parallax or any(_fits_poorly(estimate, matches) for matches in fitted):
+    if not estimate.parallax or _any_fits_poorly(estimate, fitted):
         return estimate
     plain = adjust_to_convergence(replace(estimate, parallax={}), fitted, inputs)
     is_needed = any(improvement(plain, estimate, matches) > MIN_IMPROVEMENT for matches in fitted)
     return estimate if is_needed else plain
+
+
+def _any_fits_poorly(estimate: RigEstimate, fitted: Sequence[Matches]) -> bool:
+    return any(_fits_poorly(estimate, matches) for matches in fitted)
 
 
 def _fits_poorly(estimate: RigEstimate, matches: Matches) -> bool:

@@ -25,6 +25,7 @@ from wa_stitch.calibration.matching.tracks import Overlap, overlapping_pairs, tr
 from wa_stitch.calibration.parallax_selection import (
     with_ground_plane,
     with_parallax,
+    without_false_parallax,
     without_needless_parallax,
 )
 from wa_stitch.calibration.rig_estimate import RigEstimate
@@ -71,7 +72,7 @@ def refine(
         estimate = _adjust(with_square_pixels(estimate), fitted, inputs)
         if tracked and not is_aspect_checked:
             estimate, is_aspect_checked = with_pixel_aspect(estimate, fitted, inputs), True
-        estimate = with_parallax(estimate, fitted, inputs)
+        estimate = with_parallax(without_false_parallax(estimate, fitted, inputs), fitted, inputs)
         if before.parallax:
             estimate = with_ground_plane(estimate, fitted, inputs)
         estimate = _with_residual_flow(estimate, fitted)
