@@ -31,6 +31,7 @@ from ros_rate import CAMERAS, Receiver, after, launched, use_loopback, with_chil
 from wa_stitch.demo import DemoRig
 
 _RATE, _FRAMES = 30, 120
+_MIN_MEASURED_S = 5
 # How much each figure may grow: a fraction, plus an absolute amount.
 _ALLOWED = {"MB": (0.05, 10), "threads": (0, 2), "files": (0, 2), "ms": (0.2, 3)}
 
@@ -54,9 +55,13 @@ def one_minute(
     calibrate()
     receiver.until(after(5))
     receiver.delays_ms.clear()
-    seconds = receiver.until(is_over)
+    # On a busy machine the calibration may have filled the minute.
+    has_measured = after(_MIN_MEASURED_S)
+    seconds = receiver.until(lambda: is_over() and has_measured())
     if any(process.poll() is not None for process in nodes):
         sys.exit("A node has died.")
+    if not receiver.delays_ms:
+        sys.exit("No panorama has come.")
     tree = with_children(nodes)
     return {
         "Hz": len(receiver.delays_ms) / seconds,
