@@ -106,8 +106,7 @@ def plain_overlap(pair: Sequence[CameraInput], candidates: Matches) -> tuple[Rig
     overlap = _track(pair, lenses, edges[0])
     if not overlap.is_verified:
         return None
-    estimate = RigEstimate(lenses, [np.eye(3), edges[0].second_from_first.T])
-    return adjust_to_convergence(estimate, [overlap.matches], pair), overlap.matches
+    return adjust_to_convergence(_estimate_of(lenses, edges[0]), [overlap.matches], pair), overlap.matches
 
 
 def _adjust(
@@ -199,9 +198,14 @@ def _consistent(
 
 
 def _track(inputs: Sequence[CameraInput], lenses: list[AnyLens], edge: RelativeRotation) -> Overlap:
+    return track_overlap([camera.images for camera in inputs], _estimate_of(lenses, edge), edge.pair)
+
+
+def _estimate_of(lenses: list[AnyLens], edge: RelativeRotation) -> RigEstimate:
+    """Only the edge's two cameras are placed."""
     rotations = [np.eye(3)] * len(lenses)
     rotations[edge.pair[1]] = edge.second_from_first.T
-    return track_overlap([camera.images for camera in inputs], RigEstimate(lenses, rotations), edge.pair)
+    return RigEstimate(lenses, rotations)
 
 
 def _disagreement(estimate: RigEstimate, edge: RelativeRotation) -> float:
