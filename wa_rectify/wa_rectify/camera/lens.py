@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
@@ -23,6 +23,7 @@ COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 _MIN_SLOPE = 0.02
 _TABLE_SAMPLES = 8192
 _MAX_TANGENTIAL_STEPS = 50
+_Values = TypeVar("_Values", float, Array)
 
 
 @dataclass(frozen=True)
@@ -211,15 +212,14 @@ class Lens:
         return self.model != "equidistant" and any(self.distortion[2:4])
 
     def _tangential(self, rays: Rays) -> Array:
-        return tangential_shift(rays, *self.distortion[2:4])
+        x, y = rays[:, 0] / rays[:, 2], rays[:, 1] / rays[:, 2]
+        return np.column_stack(tangential_shift(x, y, *self.distortion[2:4]))
 
 
-def tangential_shift(rays: Rays, p1: float, p2: float) -> Array:
-    """Brown's decentring distortion, in focal lengths."""
-    x, y = rays[:, 0] / rays[:, 2], rays[:, 1] / rays[:, 2]
+def tangential_shift(x: _Values, y: _Values, p1: float, p2: float) -> tuple[_Values, _Values]:
+    """Brown's decentring distortion at a point of the pinhole image. Both are in focal lengths."""
     squared = x * x + y * y
-    dx, dy = 2 * p1 * x * y + p2 * (squared + 2 * x * x), 2 * p2 * x * y + p1 * (squared + 2 * y * y)
-    return np.column_stack([dx, dy])
+    return 2 * p1 * x * y + p2 * (squared + 2 * x * x), 2 * p2 * x * y + p1 * (squared + 2 * y * y)
 
 
 def _off_axis(rays: Rays) -> Array:

@@ -13,15 +13,11 @@ from functools import cached_property
 import numpy as np
 
 from wa_rectify.arrays import Array, Points, Rays
-from wa_rectify.camera.lens import Lens, tangential_shift
+from wa_rectify.camera.lens import Lens
 from wa_rectify.camera.radial_fit import MAX_ANGLE, fit_radial
 from wa_rectify.camera.unprojection import angle_scale, angles_at, rays_at
 
 PINHOLE, STEREOGRAPHIC, EQUIDISTANT, EQUISOLID = 1 / 3, 1 / 12, 0.0, -1 / 24
-
-# T5, T7 and T9 by their odd coefficients, highest first.
-_ODD_CHEBYSHEV = np.array([[0, 0, 16, -20, 5], [0, 64, -112, 56, -7], [256, -576, 432, -120, 9]])
-_NO_CORRECTION = (0.0,) * 5
 
 
 def radius_at(angle: Array, cubic: float) -> Array:
@@ -32,11 +28,11 @@ def radius_at(angle: Array, cubic: float) -> Array:
 
 def angle_at(radius: Array, cubic: float) -> Array:
     """The inverse of `radius_at`."""
-    return _angles(radius, cubic, 1.0, _NO_CORRECTION)
+    return _angles(radius, np.array([cubic, 1.0, 0, 0, 0]))
 
 
-def _angles(radius: Array, cubic: float, span: float, correction: tuple[float, ...]) -> Array:
-    return angles_at(np.ravel(radius).astype(float), float(cubic), span, correction).reshape(np.shape(radius))
+def _angles(radius: Array, curve: Array) -> Array:
+    return angles_at(np.array(radius, float, order="C").ravel(), curve).reshape(np.shape(radius))
 
 
 @dataclass(frozen=True)
@@ -89,14 +85,14 @@ class ParametricLens:
         return replace(self, focal=self.focal * factor, cubic=float(np.interp(radius, radii, cubics)))
 
     def rays(self, points: Points) -> Rays:
-        rays = self._radial_rays(points)
-        for _ in range(2 if any(self.tangential) else 0):
-            shift = tangential_shift(rays, *self.tangential) * [self.focal, self.focal * self.pixel_aspect]
-            rays = self._radial_rays(points - shift)
-        return rays
+        return rays_at(np.require(points, float, "CW"), self._terms)
 
     def to_lens(self) -> Lens:
         """The simplest ROS model that matches this one out to the farthest corner."""
+        return self._lens
+
+    @cached_property
+    def _lens(self) -> Lens:
         far_x, far_y = max(self.cx, self.width - self.cx), max(self.cy, self.height - self.cy)
         corner = np.hypot(far_x, far_y / self.pixel_aspect)
         radii = np.linspace(1, (1.03 if self.tangential else 1.01) * corner, 200)
@@ -109,21 +105,12 @@ class ParametricLens:
             lens = replace(lens, distortion=(*lens.distortion[:2], *shifts, *lens.distortion[4:]))
         return replace(lens, fy=lens.fx * self.pixel_aspect)
 
-    @cached_property
-    def _corner_angle(self) -> float:
-        """How far off the axis the ideal projection sees at half a diagonal. The radial terms span this."""
-        return min(float(angle_at(np.array(self.half_diagonal / self.focal), self.cubic)), MAX_ANGLE)
-
-    def _radial_rays(self, points: Points) -> Rays:
-        intrinsics = tuple(map(float, (self.focal, self.focal * self.pixel_aspect, self.cx, self.cy)))
-        points = np.require(points, float, ("C", "W"))
-        return rays_at(points, intrinsics, float(self.cubic), self._corner_angle, self._correction)
-
     def _angle(self, radius: Array) -> Array:
-        return _angles(radius / self.focal, self.cubic, self._corner_angle, self._correction)
+        return _angles(radius / self.focal, self._terms[6:])
 
     @cached_property
-    def _correction(self) -> tuple[float, ...]:
-        """The odd coefficients of the radial terms' sum, in radians, highest first."""
-        odd = self.radial @ _ODD_CHEBYSHEV[: len(self.radial)]
-        return tuple((self.half_diagonal / self.focal * odd).tolist())
+    def _terms(self) -> Array:
+        """As `rays_at` takes them."""
+        intrinsics = self.focal, self.focal * self.pixel_aspect, self.cx, self.cy
+        curve = self.cubic, self.half_diagonal / self.focal, *(*self.radial, 0, 0)[:3]
+        return np.array([*intrinsics, *(self.tangential or (0, 0)), *curve], float)
