@@ -15,6 +15,7 @@ from wa_rectify.runtime.parallel import parallel_map
 from wa_stitch.calibration.adjustment.bundle_adjustment import adjust_to_convergence, bundle_adjust
 from wa_stitch.calibration.checks import refusals
 from wa_stitch.calibration.inputs import CameraInput
+from wa_stitch.calibration.loop_error import with_loops_closed
 from wa_stitch.calibration.matching.back_to_back import BackToBack
 from wa_stitch.calibration.matching.features import FeatureMatcher
 from wa_stitch.calibration.matching.matches import Matches, Pair
@@ -113,7 +114,7 @@ def _adjust(
     estimate: RigEstimate, edges: Sequence[RelativeRotation], inputs: Sequence[CameraInput]
 ) -> tuple[RigEstimate, list[Matches]]:
     inliers = [edge.inliers for edge in edges]
-    return adjust_to_convergence(estimate, inliers, inputs), inliers
+    return with_loops_closed(adjust_to_convergence(estimate, inliers, inputs), inliers, inputs), inliers
 
 
 def _edges(lenses: Sequence[AnyLens], candidates: Sequence[Matches]) -> list[RelativeRotation]:
@@ -153,18 +154,31 @@ def _spanning_tree(
 ) -> tuple[dict[int, Array], list[RelativeRotation]]:
     """A maximum spanning tree from the first camera, which prefers pairs that tracking verifies."""
     rotations, tree = {0: np.eye(3)}, []
-    verified: dict[Pair, bool] = {}
+    ranked = sorted(edges, key=lambda edge: -edge.support)
+    # The weak edges and the strongest will most likely be checked, so track them on all cores at once.
+    certain = [
+        edge
+        for index, edge in enumerate(ranked)
+        if edge.support < _STRONG_SUPPORT or (len(ranked) > 1 and index < len(inputs) - 1)
+    ]
+    tracked = dict(
+        zip(
+            (edge.pair for edge in certain),
+            parallel_map(partial(_track, inputs, lenses), certain),
+            strict=True,
+        )
+    )
     # Repeated texture, such as paving, matches anywhere. So a pair with few inliers must also track well.
     ranked = [
         edge
-        for edge in sorted(edges, key=lambda edge: -edge.support)
-        if edge.support >= _STRONG_SUPPORT or _track(inputs, lenses, edge).agreement >= _MIN_AGREEMENT
+        for edge in ranked
+        if edge.support >= _STRONG_SUPPORT or tracked[edge.pair].agreement >= _MIN_AGREEMENT
     ]
     while outward := [edge for edge in ranked if (edge.pair[0] in rotations) != (edge.pair[1] in rotations)]:
         for edge in outward if len(outward) > 1 else ():
-            if edge.pair not in verified:
-                verified[edge.pair] = _track(inputs, lenses, edge).is_verified
-            if verified[edge.pair]:
+            if edge.pair not in tracked:
+                tracked[edge.pair] = _track(inputs, lenses, edge)
+            if tracked[edge.pair].is_verified:
                 break
         else:
             edge = outward[0]

@@ -38,7 +38,7 @@ def without_false_parallax(
     trial = estimate
     for evidence in ([camera.with_longest_lines(0) for camera in inputs], inputs):
         trial = adjust_to_convergence(trial, fitted, evidence)
-        if any(np.median(trial.errors_px(matches)) > _TRACKING_NOISE_PX for matches in fitted):
+        if any(trial.median_error_px(matches) > _TRACKING_NOISE_PX for matches in fitted):
             return estimate
     return trial if mean_improvement(estimate, trial, fitted) > _ESCAPE_GAIN else estimate
 

@@ -19,6 +19,7 @@ from wa_stitch.calibration.lens_selection import (
     with_pixel_aspect,
     with_square_pixels,
 )
+from wa_stitch.calibration.loop_error import with_loops_closed
 from wa_stitch.calibration.matching.features import FeatureMatcher
 from wa_stitch.calibration.matching.matches import Matches
 from wa_stitch.calibration.matching.tracks import Overlap, overlapping_pairs, track_overlap
@@ -52,6 +53,7 @@ def refine(
     track = partial(_track, inputs, is_correlated)
     estimate = with_pixel_aspect(estimate, initial, inputs)
     searched, count, is_aspect_checked = {matches.pair for matches in initial}, 0, False
+    joined = set(searched)
     for is_adjusted in [False] + [True] * _MAX_PASSES:
         before, overlaps = estimate, track(estimate)
         tracked = _to_fit(overlaps)
@@ -70,6 +72,8 @@ def refine(
             *(own for own in initial if is_growing and (own.pair in unverified or not tracked)),
         ]
         estimate = _adjust(with_square_pixels(estimate), fitted, inputs)
+        if new_pairs := {matches.pair for matches in fitted} - joined:
+            estimate, joined = with_loops_closed(estimate, fitted, inputs), joined | new_pairs
         if tracked and not is_aspect_checked:
             estimate, is_aspect_checked = with_pixel_aspect(estimate, fitted, inputs), True
         estimate = with_parallax(without_false_parallax(estimate, fitted, inputs), fitted, inputs)

@@ -81,6 +81,9 @@ class RigEstimate:
         """The length of each reprojection error. The residual flow is not applied."""
         return np.hypot(*self.residuals_px(matches).T)
 
+    def median_error_px(self, matches: Matches) -> float:
+        return float(np.median(self.errors_px(matches)))
+
 
 def improvement(before: RigEstimate, after: RigEstimate, matches: Matches) -> float:
     """The log of the factor by which a typical reprojection error falls."""
@@ -135,7 +138,9 @@ def points_around(points: Points) -> Points:
 def pixel_angle(lens: AnyLens, points: Points) -> float:
     """About how many radians a pixel spans at these points."""
     rays = rays_around(lens, points)
-    return float(np.nanmedian(np.linalg.norm(rays[1:] - rays[0], axis=2)))
+    steps = rays[1:] - rays[0]
+    squares = np.einsum("ijk,ijk->ij", steps, steps)
+    return float(np.sqrt(np.median(squares[~np.isnan(squares)])))
 
 
 def drawn_errors_px(first: Camera, second: Camera, matches: Matches) -> Array:

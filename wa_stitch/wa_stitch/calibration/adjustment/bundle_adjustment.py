@@ -32,8 +32,9 @@ def bundle_adjust(
     inputs: Sequence[CameraInput],
     hold_plane: bool = False,
     tracks: Tracks | None = None,
+    min_noise_px: float = 0.0,
 ) -> RigEstimate:
-    """`tracks` need an estimate with a motion."""
+    """`tracks` need an estimate with a motion. No overlap is taken to be more exact than `min_noise_px`."""
     is_constant = [camera.is_fixed for camera in inputs]
     # Fix the gauge: with no hinted rotations and no motion, the first camera is held constant.
     is_constant[0] |= inputs[0].hinted_rotation is None and not start.motion
@@ -41,7 +42,7 @@ def bundle_adjust(
     if not len(layout.start):
         return start
     blocks: list[Block] = [
-        *overlap_blocks(layout, start, overlaps, hold_plane),
+        *overlap_blocks(layout, start, overlaps, hold_plane, min_noise_px),
         *camera_blocks(layout, start, inputs),
         *shared_intrinsics_blocks(layout, start, inputs),
     ]

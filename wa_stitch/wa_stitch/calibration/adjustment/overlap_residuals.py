@@ -35,16 +35,23 @@ _Result = TypeVar("_Result")
 
 
 def overlap_blocks(
-    layout: ParameterLayout, start: RigEstimate, overlaps: Sequence[Matches], hold_plane: bool
+    layout: ParameterLayout,
+    start: RigEstimate,
+    overlaps: Sequence[Matches],
+    hold_plane: bool,
+    min_noise_px: float,
 ) -> Iterator[ResidualBlock]:
     per_overlap = min(_MAX_MATCHES // max(len(overlaps), 1), 600)
     for matches in filter(None, overlaps):
-        yield _reprojection_block(layout, start, matches.where(spaced_indices(len(matches), per_overlap)))
+        some = matches.where(spaced_indices(len(matches), per_overlap))
+        yield _reprojection_block(layout, start, some, min_noise_px)
     for pair, scene in start.parallax.items():
         yield _parallax_prior(layout.of_parallax[pair], scene, hold_plane)
 
 
-def _reprojection_block(layout: ParameterLayout, start: RigEstimate, matches: Matches) -> ResidualBlock:
+def _reprojection_block(
+    layout: ParameterLayout, start: RigEstimate, matches: Matches, min_noise_px: float
+) -> ResidualBlock:
     first, second = pair = matches.pair
 
     def rays_of(camera: int, points: Points) -> Callable[[Array], Rays]:
@@ -69,14 +76,14 @@ def _reprojection_block(layout: ParameterLayout, start: RigEstimate, matches: Ma
     has_full_lens = any(len(layout.of_lens[index]) > lens_parameters.COUNT for index in pair)
     is_explained = has_full_lens and pair not in start.parallax
     independent = (_EXPLAINED_MATCHES if is_explained else _INDEPENDENT_MATCHES) * np.clip(
-        (_NOISE_PX / (typical_px.mean() + 1e-9)) ** 2, 0.1, 1
+        (_NOISE_PX / max(typical_px.mean(), min_noise_px, 1e-9)) ** 2, 0.1, 1
     )
     share = min(1, independent / count)
     if pair not in start.parallax:
-        scale_px = max(float(np.median(start.errors_px(matches))), _MIN_SCALE_PX)
+        scale_px = max(start.median_error_px(matches), min_noise_px, _MIN_SCALE_PX)
         return ResidualBlock(indices, residuals, np.repeat(np.arange(count), 2), 1.4 * scale_px, 3 * share)
     # An error across the epipolar line is the calibration's. Along it, the depth model may be too simple.
-    scales_px = np.clip(2 * typical_px, _MIN_SCALE_PX, _MAX_PARALLAX_SCALE_PX)
+    scales_px = np.clip(2 * typical_px, _MIN_SCALE_PX, _MAX_PARALLAX_SCALE_PX).clip(min_noise_px)
     weights = 2 * share * np.array([1, np.clip(1.5 * scales_px[0] / scales_px[1], 0.3, 1)])
     indices = np.r_[indices, layout.of_parallax[pair]]
     groups = np.arange(2 * count)
