@@ -85,7 +85,7 @@ class ParametricLens:
         return replace(self, focal=self.focal * factor, cubic=float(np.interp(radius, radii, cubics)))
 
     def rays(self, points: Points) -> Rays:
-        return rays_at(np.require(points, float, "CW"), self._terms)
+        return rays_at(np.require(points, float, ("C", "W")), self._terms)
 
     def to_lens(self) -> Lens:
         """The simplest ROS model that matches this one out to the farthest corner."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -42,13 +43,7 @@ class SplineGrid:
 
     def regulariser(self, bending: float, damping: Array) -> sparse.csr_matrix:
         """A quadratic cost: the bending energy, plus a pull of each node towards zero shift."""
-        columns, rows = (
-            [sparse.csr_matrix(np.diff(np.eye(count), order, axis=0)) for order in range(3)]
-            for count in self.columns_rows
-        )
-        xx, yy, xy = (sparse.kron(rows[down], columns[across]) for down, across in ((0, 2), (2, 0), (1, 1)))
-        curvatures = sparse.vstack([xx, yy, np.sqrt(2) * xy])
-        cost = bending * curvatures.T @ curvatures + sparse.diags(damping + 1e-9)
+        cost = bending * _bending_energy(*self.columns_rows.tolist()) + sparse.diags(damping + 1e-9)
         return sparse.block_diag([cost, cost], "csr")
 
     def fit(self, points: Points, shifts: Points, weights: Array, regulariser: sparse.csr_matrix) -> Offsets:
@@ -65,6 +60,16 @@ class SplineGrid:
         return Offsets.of(
             control_points.reshape(2, *self.columns_rows[::-1]).clip(-limits, limits), self.size
         )
+
+
+@lru_cache(maxsize=16)
+def _bending_energy(*counts: int) -> sparse.spmatrix:
+    columns, rows = (
+        [sparse.csr_matrix(np.diff(np.eye(count), order, axis=0)) for order in range(3)] for count in counts
+    )
+    xx, yy, xy = (sparse.kron(rows[down], columns[across]) for down, across in ((0, 2), (2, 0), (1, 1)))
+    curvatures = sparse.vstack([xx, yy, np.sqrt(2) * xy])
+    return curvatures.T @ curvatures
 
 
 def solve_normal_equations(normal: sparse.spmatrix, right: Array) -> Array:

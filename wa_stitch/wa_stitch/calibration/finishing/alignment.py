@@ -47,12 +47,12 @@ def align_locally(
 ) -> list[Camera]:
     """The cameras, with warps that draw both points of each match in one place and keep lines straight."""
     grids = [SplineGrid.over(camera.lens.size, _CELLS) for camera in cameras]
-    straightness = [_LINE_WEIGHT * rows for rows in parallel_map(_straightness_rows, grids, lines)]
+    straightness = parallel_map(_straightness_cost, grids, lines)
     result, bendings = list(cameras), np.full(len(cameras), _BENDING)
     for step in range(_MAX_STEPS):
         regularisers = [
-            grid.regulariser(bending, np.full(len(grid.nodes), bending / _FADE)) + rows.T @ rows
-            for grid, bending, rows in zip(grids, bendings, straightness, strict=True)
+            grid.regulariser(bending, np.full(len(grid.nodes), bending / _FADE)) + cost
+            for grid, bending, cost in zip(grids, bendings, straightness, strict=True)
         ]
         result = _gauss_newton_step(result, overlaps, grids, sparse.block_diag(regularisers))
         # Very near objects can make the warp fold the image over. If so, raise the bending cost.
@@ -72,8 +72,8 @@ def _gauss_newton_step(
 ) -> list[Camera]:
     """One Gauss-Newton step, linearised midway between where each match's two points are now drawn."""
     starts = np.cumsum([0, *(2 * len(grid.nodes) for grid in grids)])
-    normal, gradient = regulariser, np.zeros(starts[-1])
-    for matches in overlaps:
+
+    def equations(matches: Matches) -> tuple[sparse.spmatrix, Array]:
         ends = list(zip(matches.pair, (matches.in_first, matches.in_second), strict=True))
         midpoints = unit(np.add(*(cameras[index].aligned_rays(points) for index, points in ends)))
         known = np.isfinite(midpoints[:, 0])
@@ -84,7 +84,11 @@ def _gauss_newton_step(
             columns = sparse.eye(starts[index + 1] - starts[index], starts[-1], starts[index])
             rows += jacobian @ grids[index].design_matrix(ideal) @ columns
             target += jacobian @ (points[known] - ideal).T.ravel()
-        normal, gradient = normal + rows.T @ rows, gradient + rows.T @ target
+        return rows.T @ rows, rows.T @ target
+
+    normal, gradient = regulariser, np.zeros(starts[-1])
+    for own_normal, own_gradient in parallel_map(equations, overlaps):
+        normal, gradient = normal + own_normal, gradient + own_gradient
     solutions = np.split(solve_normal_equations(normal, gradient), starts[1:-1])
     return [
         replace(camera, alignment=grid.to_offsets(solved))
@@ -99,15 +103,20 @@ def _direction_jacobian(camera: Camera, points: Points, focal: float) -> sparse.
     return sparse.bmat([[sparse.diags(focal * step[:, axis]) for step in steps] for axis in range(3)])
 
 
-def _straightness_rows(grid: SplineGrid, lines: Lines) -> sparse.spmatrix:
-    """A row for each point of each line: its sideways shift, minus the rigid motion of the line."""
+def _straightness_cost(grid: SplineGrid, lines: Lines) -> sparse.spmatrix:
+    """A quadratic cost: the sideways shifts of each line's points, minus the rigid motion of the line."""
     if not len(lines):
-        return sparse.csr_matrix((0, 2 * len(grid.nodes)))
-    normals, projectors = [], []
-    for edge in lines.edges:
-        along = unit(np.gradient(edge, axis=0))
-        normals.append(along[:, ::-1] * [1, -1])
-        rigid = np.column_stack([np.ones(len(edge)), (edge - edge[0]) @ along.mean(axis=0)])
-        projectors.append(sparse.csr_matrix(np.eye(len(edge)) - rigid @ np.linalg.pinv(rigid)))
-    sideways = sparse.hstack([sparse.diags(part) for part in np.vstack(normals).T])
-    return sparse.block_diag(projectors, "csr") @ sideways @ grid.design_matrix(lines.points)
+        return sparse.csr_matrix((2 * len(grid.nodes),) * 2)
+    tangents = unit(np.vstack([np.gradient(edge, axis=0) for edge in lines.edges]))
+    sideways = sparse.hstack([sparse.diags(part) for part in (tangents[:, ::-1] * [1, -1]).T])
+    shifts = sideways @ grid.design_matrix(lines.points)
+    # An orthonormal basis of each line's rigid motions: one shift, and one turn about its middle.
+    members = sparse.csr_matrix((np.ones(len(tangents)), (lines.line_ids, np.arange(len(tangents)))))
+    means = sparse.diags(1 / np.bincount(lines.line_ids)) @ members
+    along = ((lines.points - members.T @ (means @ lines.points)) * (members.T @ (means @ tangents))).sum(
+        axis=1
+    )
+    rigid = sparse.vstack([members, members.multiply(along)], "csr")
+    rigid = sparse.diags(1 / sparse.linalg.norm(rigid, axis=1)) @ rigid
+    moved = rigid @ shifts
+    return _LINE_WEIGHT**2 * (shifts.T @ shifts - moved.T @ moved)

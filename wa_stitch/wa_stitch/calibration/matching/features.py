@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, pairwise
 
 import cv2
@@ -11,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from wa_rectify.arrays import Array, Points, Rays, rescale
 from wa_rectify.intrinsics.working_images import WORKING_SIDE, WorkingImages, spaced_indices
-from wa_rectify.runtime.parallel import parallel_map
+from wa_rectify.runtime.parallel import one_blas_thread, parallel_map
 from wa_stitch.calibration.checks import refusals
 from wa_stitch.calibration.matching.matches import Matches, Pair, count_cells
 from wa_stitch.calibration.rig_estimate import RigEstimate
@@ -59,7 +60,8 @@ class FeatureMatcher:
         owners, pool = np.repeat(np.arange(count), list(map(len, descriptors))), np.vstack(descriptors)
         cv2.setRNGSeed(0)
         tree = cv2.flann_Index(pool, {"algorithm": 1, "trees": 2})
-        nearest, squares = tree.knnSearch(pool, 3, params={"checks": 24})
+        found = parallel_map(partial(tree.knnSearch, knn=3, params={"checks": 24}), filter(len, descriptors))
+        nearest, squares = map(np.vstack, zip(*found, strict=True))
         is_distinct = squares[:, 1] < _MAX_DISTANCE_RATIO**2 * squares[:, 2]
         votes = np.zeros((count, count))
         np.add.at(votes, (owners[is_distinct], owners[nearest[is_distinct, 1]]), 1)
@@ -115,6 +117,7 @@ def find_features(grey: Array, ignored: Array, max_side: int = WORKING_SIDE) -> 
     return Features(np.vstack(points), np.vstack(descriptors))
 
 
+@one_blas_thread()
 def match_features(
     pair: Pair, features1: Features, features2: Features, rays: Sequence[Rays] = (), radius: float = 0.0
 ) -> Matches:

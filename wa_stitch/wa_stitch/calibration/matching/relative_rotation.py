@@ -1,12 +1,13 @@
 """The relative rotation of two cameras, by RANSAC on their feature matches."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from wa_rectify.arrays import Array, Rays, unit
-from wa_rectify.camera.vectors import dot, row
+from wa_rectify.arrays import Array, Rays
+from wa_rectify.camera.vectors import Vector, combined, cross, dot, normalised, row
 from wa_rectify.intrinsics.lines import AnyLens
 from wa_rectify.runtime.compiled import compiled
 from wa_stitch.calibration.matching.matches import Matches, Pair, cells_of
@@ -31,7 +32,6 @@ class RelativeRotation:
 def find_relative_rotation(
     matches: Matches, lenses: Sequence[AnyLens], tolerance_px: float = 10
 ) -> RelativeRotation | None:
-    """Two matches fix a rotation. A sample is tried only if its rays are equally far apart in both."""
     first, second = lenses[matches.first], lenses[matches.second]
     rays1, rays2 = first.rays(matches.in_first), second.rays(matches.in_second)
     known = np.isfinite(rays1[:, 0] + rays2[:, 0])
@@ -39,14 +39,10 @@ def find_relative_rotation(
     if len(matches) < _MIN_INLIERS:
         return None
     tolerance = tolerance_px * pixel_angle(second, matches.in_second)
-    i, j = np.random.default_rng(0).integers(len(matches), size=(2, _RANSAC_SAMPLES))
-    apart = _chords(rays1, i, j)
-    stretch = np.abs(apart - _chords(rays2, i, j))
-    rigid = (apart > 4 * tolerance) & (stretch < tolerance)
-    i, j = i[rigid][:_MAX_HYPOTHESES], j[rigid][:_MAX_HYPOTHESES]
-    if not len(i):
+    samples = np.random.default_rng(0).integers(len(matches), size=(2, _RANSAC_SAMPLES))
+    rotations = _hypotheses(rays1, rays2, samples, tolerance)
+    if not len(rotations):
         return None
-    rotations = _bases(rays2[i], rays2[j]) @ _bases(rays1[i], rays1[j]).transpose(0, 2, 1)
     # Matches clustered on one sign or poster count for less than as many spread over the image.
     _, cell, counts = np.unique(cells_of(matches.in_first, 48), return_inverse=True, return_counts=True)
     support = _supports(rotations, rays1.T.copy(), rays2.T.copy(), counts[cell] ** -0.5, tolerance)
@@ -58,9 +54,33 @@ def find_relative_rotation(
     return RelativeRotation(inliers, rotations[best], float(support[best]))
 
 
-def _chords(rays: Rays, i: Array, j: Array) -> Array:
-    steps = rays.take(i, axis=0) - rays.take(j, axis=0)
-    return np.sqrt(np.einsum("ij,ij->i", steps, steps))
+@compiled
+def _hypotheses(rays1: Rays, rays2: Rays, samples: Array, tolerance: float) -> Array:
+    """Two matches fix a rotation. A sample is tried only if its rays are equally far apart in both."""
+    rotations, count = np.zeros((_MAX_HYPOTHESES, 3, 3)), 0
+    for i, j in samples.T:
+        apart = _chord(rays1, i, j)
+        if apart > 4 * tolerance and abs(apart - _chord(rays2, i, j)) < tolerance:
+            first, second = _basis(rays1, i, j), _basis(rays2, i, j)
+            for axis, to, of in np.ndindex(3, 3, 3):
+                rotations[count, to, of] += second[axis][to] * first[axis][of]
+            if (count := count + 1) == _MAX_HYPOTHESES:
+                break
+    return rotations[:count]
+
+
+@compiled
+def _chord(rays: Rays, i: int, j: int) -> float:
+    step = combined(row(rays, i), -1.0, row(rays, j))
+    return math.sqrt(dot(step, step))
+
+
+@compiled
+def _basis(rays: Rays, i: int, j: int) -> tuple[Vector, Vector, Vector]:
+    """Orthonormal, from two rays."""
+    a, b = row(rays, i), row(rays, j)
+    middle, normal = normalised(combined(a, 1.0, b)), normalised(cross(a, b))
+    return middle, normal, cross(middle, normal)
 
 
 @compiled
@@ -76,9 +96,3 @@ def _supports(rotations: Array, first: Array, second: Array, weights: Array, tol
             scores[index] = weights[index] * max(1 - (1 - cosine) * (2 / tolerance**2), 0)
         supports[hypothesis] = scores.sum()
     return supports
-
-
-def _bases(a: Rays, b: Rays) -> Array:
-    """An orthonormal basis for each pair of rays."""
-    middle, normal = unit(a + b), unit(np.cross(a, b))
-    return np.stack([middle, normal, np.cross(middle, normal)], axis=-1)

@@ -115,6 +115,10 @@ def transfer_map(estimate: RigEstimate, pair: Pair, size: tuple[int, int]) -> tu
     # One more node on each side, since resizing does not extrapolate.
     columns, rows = (np.arange(-1, side // _MAP_STEP + 2) for side in size)
     transferred, margin = estimate.transfer(pair, rescale(grid_points(columns, rows), _MAP_STEP))
-    nodes = np.column_stack([transferred, margin]).astype(np.float32).reshape(len(rows), len(columns), 3)
-    whole = cv2.resize(nodes, None, fx=_MAP_STEP, fy=_MAP_STEP)[_MAP_STEP:, _MAP_STEP:][: size[1], : size[0]]
-    return np.ascontiguousarray(whole[..., :2]), whole[..., 2]
+
+    def at_pixels(nodes: Array) -> Array:
+        grid = nodes.astype(np.float32).reshape(len(rows), len(columns), -1)
+        whole = cv2.resize(grid, None, fx=_MAP_STEP, fy=_MAP_STEP)
+        return whole[_MAP_STEP:, _MAP_STEP:][: size[1], : size[0]]
+
+    return at_pixels(transferred), at_pixels(margin)
