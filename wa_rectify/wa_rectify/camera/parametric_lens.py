@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -89,21 +89,7 @@ class ParametricLens:
 
     def to_lens(self) -> Lens:
         """The simplest ROS model that matches this one out to the farthest corner."""
-        return self._lens
-
-    @cached_property
-    def _lens(self) -> Lens:
-        far_x, far_y = max(self.cx, self.width - self.cx), max(self.cy, self.height - self.cy)
-        corner = np.hypot(far_x, far_y / self.pixel_aspect)
-        radii = np.linspace(1, (1.03 if self.tangential else 1.01) * corner, 200)
-        angles = self._angle(radii)
-        usable = (angles < MAX_ANGLE) & (np.gradient(angles) > 0)
-        size, centre = (self.width, self.height), (self.cx, self.cy)
-        lens = fit_radial(size, centre, angles[usable], radii[usable], is_pinhole=bool(self.tangential))
-        if self.tangential:
-            shifts = np.multiply(self.tangential, self.focal / lens.fx)
-            lens = replace(lens, distortion=(*lens.distortion[:2], *shifts, *lens.distortion[4:]))
-        return replace(lens, fy=lens.fx * self.pixel_aspect)
+        return _fitted(self)
 
     def _angle(self, radius: Array) -> Array:
         return _angles(radius / self.focal, self._terms[6:])
@@ -114,3 +100,19 @@ class ParametricLens:
         intrinsics = self.focal, self.focal * self.pixel_aspect, self.cx, self.cy
         curve = self.cubic, self.half_diagonal / self.focal, *(*self.radial, 0, 0)[:3]
         return np.array([*intrinsics, *(self.tangential or (0, 0)), *curve], float)
+
+
+# Successive estimates of a rig share most of their lenses. A `Lens` holds a table, so few are kept.
+@lru_cache(maxsize=32)
+def _fitted(lens: ParametricLens) -> Lens:
+    far_x, far_y = max(lens.cx, lens.width - lens.cx), max(lens.cy, lens.height - lens.cy)
+    corner = np.hypot(far_x, far_y / lens.pixel_aspect)
+    radii = np.linspace(1, (1.03 if lens.tangential else 1.01) * corner, 200)
+    angles = lens._angle(radii)
+    usable = (angles < MAX_ANGLE) & (np.gradient(angles) > 0)
+    size, centre = (lens.width, lens.height), (lens.cx, lens.cy)
+    fitted = fit_radial(size, centre, angles[usable], radii[usable], is_pinhole=bool(lens.tangential))
+    if lens.tangential:
+        shifts = np.multiply(lens.tangential, lens.focal / fitted.fx)
+        fitted = replace(fitted, distortion=(*fitted.distortion[:2], *shifts, *fitted.distortion[4:]))
+    return replace(fitted, fy=fitted.fx * lens.pixel_aspect)
