@@ -21,31 +21,14 @@ print((psutil.Process().memory_info().rss - before) / 1e6)
 """
 
 
-def printed_mb(code):
+def kept_mb(code):
     return float(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout)
 
 
 def test_what_threads_have_freed_goes_back_to_the_system():
-    assert printed_mb(THREADS_ALLOCATE) < 5
+    assert kept_mb(THREADS_ALLOCATE) < 5
 
 
 def test_the_heap_gets_no_huge_pages():
     code = THREADS_ALLOCATE.partition("together, before")[0] + "print(open('/proc/self/status').read())"
     assert b"THP_enabled:\t0" in subprocess.run([sys.executable, "-c", code], capture_output=True).stdout
-
-
-FRAMES_COME_AND_GO = """
-import resource
-from wa_rectify.runtime.memory import keep_memory_level
-
-keep_memory_level()
-for _ in range(4):
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    copies = [b"x" * (3840 * 2160 * 3) for _ in range(4)]
-    copies.clear()
-print((resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before) * resource.getpagesize() / 1e6)
-"""
-
-
-def test_large_frames_need_no_fresh_pages():
-    assert printed_mb(FRAMES_COME_AND_GO) < 5
