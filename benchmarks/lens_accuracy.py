@@ -42,7 +42,8 @@ def attempt(estimate: Callable[[Image], Lens], image: Image, true: Lens) -> dict
     except CalibrationError:
         return None
     seconds = time.perf_counter() - start_s
-    return {"bend px": bend_px(found, true), "fov °": fov_error_deg(found, true), "seconds": seconds}
+    result = {"bend px": bend_px(found, true), "fov °": fov_error_deg(found, true), "seconds": seconds}
+    return result | {"sigmas": result["fov °"] / found.uncertainty.fov_deg} if found.uncertainty else result
 
 
 def main() -> None:
@@ -53,7 +54,10 @@ def main() -> None:
         "geometry alone": partial(estimate_lens, model="none"),
         "both": partial(estimate_lens, model=options.model),
     }.items():
-        print_medians(title, [attempt(estimate, *case) for case in cases])
+        results = [attempt(estimate, *case) for case in cases]
+        print_medians(title, results)
+        if sigmas := [result["sigmas"] for result in results if result and "sigmas" in result]:
+            print(f"{'':14} within two claimed sigmas: {sum(own < 2 for own in sigmas)} of {len(sigmas)}")
 
 
 if __name__ == "__main__":

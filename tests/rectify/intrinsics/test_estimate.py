@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from support.free_form import Windscreen, prediction_for
-from support.known import PINHOLE, all_pixels, street, through
+from support.known import PINHOLE, WIDE, all_pixels, street, through
 from wa_rectify import CalibrationError, InputError, Rectifier, Refusal, estimate_lens, load_lens, save_lens
 from wa_rectify.camera.parametric_lens import ParametricLens
 from wa_rectify.intrinsics.predicted_lens import PredictedLens
@@ -33,6 +33,21 @@ def test_one_image_gives_the_lens_within_its_uncertainty(fov_deg, model):
     true, found = demo.cameras[0].lens, estimate_lens(frames[0], model=model)
     assert bend_px(found, true) < 2
     assert abs(found.fov_deg[0] - true.fov_deg[0]) < min(3 * found.uncertainty.fov_deg, 5)
+
+
+def test_edges_in_all_directions_claim_no_focal_length():
+    """Some always meet in three orthogonal vanishing points, by chance."""
+    sigmas = []
+    for seed in range(6):
+        rng, picture = np.random.default_rng(seed), np.full((480, 640, 3), 120, np.uint8)
+        for middle in WIDE.rays(rng.uniform(0, WIDE.size, (90, 2))):
+            stick = WIDE.project(middle + np.linspace(-1, 1, 20)[:, None] * rng.normal(0, 0.15, 3))
+            cv2.polylines(
+                picture, [np.rint(16 * stick).astype(np.int32)], False, (20,) * 3, 3, cv2.LINE_AA, 4
+            )
+        found = estimate_lens(picture, model="none")
+        sigmas.append(abs(found.fov_deg[0] - WIDE.fov_deg[0]) / found.uncertainty.fov_deg)
+    assert max(sigmas) < 2.5
 
 
 def test_the_network_alone_tells_narrow_from_wide():

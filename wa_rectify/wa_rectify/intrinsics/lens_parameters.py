@@ -64,12 +64,18 @@ def _from_terms(size: tuple[int, int], *values: float) -> ParametricLens:
     )
 
 
-def uncertainty(solution: Solution, indices: Array, lens_at: Callable[[Array], AnyLens]) -> Uncertainty:
-    """`lens_at` makes the lens from all of the problem's parameters."""
+def uncertainty(
+    solution: Solution, indices: Array, lens_at: Callable[[Array], AnyLens], of: AnyLens | None = None
+) -> Uncertainty:
+    """`lens_at` makes the lens from all of the problem's parameters.
+
+    The uncertainty `of` another lens than the solved one includes the difference between the two.
+    """
     values, covariance = solution.values, solution.covariance[np.ix_(indices, indices)]
     base = _fov_and_bend(lens_at(values))
     jacobian = np.array([_fov_and_bend(lens_at(own)) - base for own in stepped(values, indices, 1e-5)]) / 1e-5
-    return Uncertainty(*(_SIGMA_INFLATION * np.sqrt(np.diag(jacobian.T @ covariance @ jacobian))).tolist())
+    sigmas = _SIGMA_INFLATION * np.sqrt(np.diag(jacobian.T @ covariance @ jacobian))
+    return Uncertainty(*np.hypot(sigmas, _fov_and_bend(of) - base if of else 0).tolist())
 
 
 def to_ros_lens(solution: Solution, indices: Array, size: tuple[int, int]) -> Lens:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wa_rectify.arrays import Array
-from wa_rectify.camera.lens import Lens
+from wa_rectify.camera.lens import Lens, Uncertainty
 from wa_rectify.camera.parametric_lens import ParametricLens
 from wa_rectify.errors import CalibrationError, Refusal
 from wa_rectify.intrinsics import lens_parameters
@@ -13,25 +13,27 @@ from wa_rectify.intrinsics.arcs import Arcs
 from wa_rectify.intrinsics.least_squares import ResidualBlock, Solution, prior_block, solve, total_cost
 from wa_rectify.intrinsics.lens_prior import LensPrior
 from wa_rectify.intrinsics.lines import Lines
-from wa_rectify.intrinsics.vanishing_points import AXIS_PARAMETERS, find_manhattan_frame, manhattan_blocks
+from wa_rectify.intrinsics.vanishing_points import AXIS_PARAMETERS, VanishingPoints, find_manhattan_frame
 
-_LENS = np.arange(lens_parameters.COUNT)
-_CENTRE, _CENTRED_SIGMA = _LENS[2:4], 0.005
+_CENTRE, _CENTRED_SIGMA = np.array([2, 3]), 0.005
 _MIN_MANHATTAN_LINES = 12
 _MIN_MANHATTAN_SCORE = 1.0
 _MANHATTAN_WEIGHT = 40
 _LINE_SCALE_PX = 0.06
+_SURE_CONTRAST = 2.0
+"""Vanishing points are fully trusted if their frame's score changes this much with the focal length."""
 
 
 def fit_lens(lines: Lines, lens_prior: LensPrior) -> Lens:
     """Curved edges, as on a running track, drive a lens to its limits. A centred one may still fit most."""
     for is_centred in (False, True):
         problem, solution = _straighten(_Problem(lines, lens_prior, is_centred))
-        solution = _with_vanishing_points(problem, solution)
+        problem, solution = _with_vanishing_points(problem, solution)
         straight = problem.lines.straight(problem.lens(solution.values))
         is_supported = not is_centred or straight.lengths_px.sum() > problem.lines.lengths_px.sum() / 2
         if is_supported and not lens_parameters.beyond_limits(solution.values, lens_prior.size, 0.9).any():
-            return lens_parameters.to_ros_lens(solution, _LENS, lens_prior.size)
+            lens = lens_parameters.to_ros_lens(solution, np.arange(problem.lens_terms), lens_prior.size)
+            return replace(lens, uncertainty=_uncertainty(problem, solution))
     raise CalibrationError(
         Refusal.NO_LINES,
         "The edges in view are curved, and no real lens would straighten them. Point the camera at buildings "
@@ -49,14 +51,22 @@ class _Problem:
     lines: Lines
     lens_prior: LensPrior
     is_centred: bool = False
+    lens_terms: int = lens_parameters.COUNT
+    vanishing_points: VanishingPoints | None = None
 
     def lens(self, values: Array) -> ParametricLens:
-        return lens_parameters.from_vector(values[_LENS], self.lens_prior.size)
+        return lens_parameters.from_vector(values[: self.lens_terms], self.lens_prior.size)
 
-    def blocks(self, scale_px: float) -> list[ResidualBlock]:
-        blocks = [*self.lens_prior.blocks(_LENS), self.lines.block(_LENS, self.lens, scale_px)]
+    def blocks(self, scale_px: float = _LINE_SCALE_PX) -> list[ResidualBlock]:
+        indices = np.arange(self.lens_terms)
+        blocks = [*self.lens_prior.blocks(indices), self.lines.block(indices, self.lens, scale_px)]
         centred = prior_block(_CENTRE, lambda values: values[_CENTRE], np.full(2, _CENTRED_SIGMA), dof=1e6)
         return [*blocks, centred] if self.is_centred else blocks
+
+    def solved(self, start: Array, is_cautious: bool = False) -> Solution:
+        points = self.vanishing_points
+        vanishing = points.blocks(self.lens, start, points.trust if is_cautious else 1) if points else []
+        return solve([*self.blocks(), *vanishing], start)
 
 
 def _straighten(problem: _Problem) -> tuple[_Problem, Solution]:
@@ -66,16 +76,16 @@ def _straighten(problem: _Problem) -> tuple[_Problem, Solution]:
     solution = solve(coarse, min(starts, key=lambda values: total_cost(coarse, values)))
     for _ in range(2):
         problem = replace(problem, lines=lines.merged(problem.lens(solution.values)))
-        solution = solve(problem.blocks(_LINE_SCALE_PX), solution.values)
+        solution = problem.solved(solution.values)
     return problem, solution
 
 
-def _with_vanishing_points(problem: _Problem, solution: Solution) -> Solution:
+def _with_vanishing_points(problem: _Problem, solution: Solution) -> tuple[_Problem, Solution]:
     """Among lenses that keep the lines straight, find the one that best fits a Manhattan frame."""
     straight = problem.lines.straight(problem.lens(solution.values))
     if len(straight) < _MIN_MANHATTAN_LINES:
-        return solution
-    blocks = problem.blocks(_LINE_SCALE_PX)
+        return problem, solution
+    blocks = problem.blocks()
     candidates = [
         lens_parameters.to_vector(problem.lens(solution.values).with_focal_scaled(np.exp(step)))
         for step in np.linspace(-0.45, 0.45, 19)
@@ -88,8 +98,25 @@ def _with_vanishing_points(problem: _Problem, solution: Solution) -> Solution:
     best = np.argmax(merit)
     manhattan, values = fits[best], np.r_[candidates[best], np.zeros(AXIS_PARAMETERS)]
     if manhattan.score < _MIN_MANHATTAN_SCORE:
-        return solution
+        return problem, solution
+    # Among so many candidates, branches and rocks find a frame too. But theirs fits every lens about as well.
+    contrast = manhattan.score - min(fit.score for fit in fits)
+    trust = min((contrast / _SURE_CONTRAST) ** 2, 1)
+    problem = replace(problem, vanishing_points=VanishingPoints(manhattan, straight, trust))
     for _ in range(2):
-        solution = solve([*blocks, *manhattan_blocks(manhattan, straight, problem.lens, values)], values)
+        solution = problem.solved(values)
         values = solution.values
-    return solution
+    return problem, solution
+
+
+def _uncertainty(problem: _Problem, solution: Solution) -> Uncertainty:
+    """From a cautious solve, and from how far that moves the lens.
+
+    It doubts the vanishing points. It also has the full lens model, since the simple one would carry the
+    lines' certainty out to where there are none.
+    """
+    lens = problem.lens(solution.values)
+    terms = lens_parameters.to_vector(lens_parameters.full_model(lens))
+    full = replace(problem, lens_terms=len(terms))
+    cautious = full.solved(np.r_[terms, solution.values[problem.lens_terms :]], is_cautious=True)
+    return lens_parameters.uncertainty(cautious, np.arange(len(terms)), full.lens, of=lens)

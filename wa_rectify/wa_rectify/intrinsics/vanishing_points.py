@@ -1,7 +1,7 @@
 """Orthogonal vanishing points. Straight lines give the distortion, but these give the focal length."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -48,27 +48,36 @@ def direction_sigmas(lines: Lines) -> Array:
     return np.hypot(_BUILDING_SIGMA, _END_SIGMA_PX / lines.lengths_px)
 
 
-def manhattan_blocks(
-    manhattan: ManhattanFrame, lines: Lines, lens_at: Callable[[Array], AnyLens], start: Array
-) -> list[ResidualBlock]:
-    """Tie inlier lines to their axis. The last AXIS_PARAMETERS values rotate and skew the axes."""
-    indices = np.arange(len(start))
+@dataclass(frozen=True)
+class VanishingPoints:
+    manhattan: ManhattanFrame
+    lines: Lines
+    trust: float
+    """How sure it is that the frame is real, from 0 to 1."""
 
-    def errors(lines: Lines, values: Array) -> Array:
-        skew = np.eye(3)
-        skew[np.triu_indices(3, 1)] = values[-3:]
-        arcs = Arcs.of(lines, lens_at(values), cv2.Rodrigues(values[-6:-3])[0])
-        return arcs.angular_errors(unit(skew @ manhattan.axes))
+    def blocks(self, lens_at: Callable[[Array], AnyLens], start: Array, share: float) -> list[ResidualBlock]:
+        """Tie inlier lines to their axis, with this `share` of their weight.
 
-    before = np.abs(errors(lines, start))
-    scales = direction_sigmas(lines)
-    is_inlier = before.min(axis=0) < np.maximum(4 * scales, 2 * _TOLERANCE)
-    inliers, axes = lines.where(is_inlier), before.argmin(axis=0)[is_inlier]
-    ids = np.arange(len(inliers))
-    # The errors of edges on one wall or floor are correlated, so many lines on an axis count for less.
-    counts = np.bincount(axes)[axes]
-    weight = 1.5 * np.minimum(1, np.sqrt(_MANY_LINES / counts)) * np.minimum(1, counts / _FEW_LINES)
-    return [
-        ResidualBlock(indices, lambda v: errors(inliers, v)[axes, ids], ids, scales[is_inlier], weight),
-        prior_block(indices[-3:], lambda values: values[-3:], np.full(3, _SKEW_SIGMA), dof=3),
-    ]
+        The last AXIS_PARAMETERS values rotate and skew the axes.
+        """
+        indices = np.arange(len(start))
+
+        def errors(lines: Lines, values: Array) -> Array:
+            skew = np.eye(3)
+            skew[np.triu_indices(3, 1)] = values[-3:]
+            arcs = Arcs.of(lines, lens_at(values), cv2.Rodrigues(values[-6:-3])[0])
+            return arcs.angular_errors(unit(skew @ self.manhattan.axes))
+
+        before = np.abs(errors(self.lines, start))
+        scales = direction_sigmas(self.lines)
+        is_inlier = before.min(axis=0) < np.maximum(4 * scales, 2 * _TOLERANCE)
+        inliers, axes = self.lines.where(is_inlier), before.argmin(axis=0)[is_inlier]
+        ids = np.arange(len(inliers))
+        # The errors of edges on one wall or floor are correlated, so many lines on an axis count for less.
+        counts = np.bincount(axes)[axes]
+        weight = 1.5 * np.minimum(1, np.sqrt(_MANY_LINES / counts)) * np.minimum(1, counts / _FEW_LINES)
+        blocks = [
+            ResidualBlock(indices, lambda v: errors(inliers, v)[axes, ids], ids, scales[is_inlier], weight),
+            prior_block(indices[-3:], lambda values: values[-3:], np.full(3, _SKEW_SIGMA), dof=3),
+        ]
+        return [replace(block, weight=share * block.weight) for block in blocks]
