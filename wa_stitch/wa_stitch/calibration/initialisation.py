@@ -156,18 +156,10 @@ def _spanning_tree(
     rotations, tree = {0: np.eye(3)}, []
     ranked = sorted(edges, key=lambda edge: -edge.support)
     # The weak edges and the strongest will most likely be checked, so track them on all cores at once.
-    certain = [
-        edge
-        for index, edge in enumerate(ranked)
-        if edge.support < _STRONG_SUPPORT or (len(ranked) > 1 and index < len(inputs) - 1)
-    ]
-    tracked = dict(
-        zip(
-            (edge.pair for edge in certain),
-            parallel_map(partial(_track, inputs, lenses), certain),
-            strict=True,
-        )
-    )
+    strongest = len(inputs) - 1 if len(ranked) > 1 else 0
+    likely = [edge for rank, edge in enumerate(ranked) if rank < strongest or edge.support < _STRONG_SUPPORT]
+    overlaps = parallel_map(partial(_track, inputs, lenses), likely)
+    tracked = {overlap.matches.pair: overlap for overlap in overlaps}
     # Repeated texture, such as paving, matches anywhere. So a pair with few inliers must also track well.
     ranked = [
         edge

@@ -113,9 +113,8 @@ def _straightness_cost(grid: SplineGrid, lines: Lines) -> sparse.spmatrix:
     # An orthonormal basis of each line's rigid motions: one shift, and one turn about its middle.
     members = sparse.csr_matrix((np.ones(len(tangents)), (lines.line_ids, np.arange(len(tangents)))))
     means = sparse.diags(1 / np.bincount(lines.line_ids)) @ members
-    along = ((lines.points - members.T @ (means @ lines.points)) * (members.T @ (means @ tangents))).sum(
-        axis=1
-    )
+    middles, directions = ((means @ values)[lines.line_ids] for values in (lines.points, tangents))
+    along = ((lines.points - middles) * directions).sum(axis=1)
     rigid = sparse.vstack([members, members.multiply(along)], "csr")
     rigid = sparse.diags(1 / sparse.linalg.norm(rigid, axis=1)) @ rigid
     moved = rigid @ shifts
