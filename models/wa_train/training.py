@@ -97,6 +97,7 @@ class Run:
             if progress.step % _STEPS_A_REPORT == 0:
                 self._log({name: round(total.item() / _STEPS_A_REPORT, 3) for name, total in totals.items()})
                 totals.clear()
+                self._require_finite()
             if now - saved >= 60 * settings.save_minutes and progress.share < 1:
                 self._save()
                 saved = time.monotonic()
@@ -146,7 +147,15 @@ class Run:
             ) from None
         return Progress(**state["progress"])
 
+    def _require_finite(self) -> None:
+        if not torch.stack([weight.isfinite().all() for weight in self.network.parameters()]).all():
+            raise InputError(
+                f"Training has diverged by step {self.progress.step}. Any earlier checkpoint is kept. "
+                "Go on from it with a lower rate, or with compile or bf16 off."
+            )
+
     def _save(self) -> None:
+        self._require_finite()
         if not self.accelerator.is_main_process:
             return
         state = {

@@ -82,6 +82,17 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(tiny, scenes, tmp_path):
         Run(checkpoint.new_network(other), scenes, settings, tmp_path / "whole")
 
 
+def test_a_run_that_diverges_stops_and_keeps_its_checkpoint(tiny, scenes, tmp_path):
+    settings = tiny.model_copy(update={"save_minutes": 0, "validation_views": 1})
+    run = Run(fresh(settings), scenes, settings, tmp_path)
+    weight = next(own for own in run.network.parameters() if own.requires_grad)
+    weight.register_hook(lambda gradient: gradient * (torch.nan if run.progress.step == 1 else 1))
+    with pytest.raises(InputError, match="diverged by step 2"):
+        run.finish()
+    assert all(own.isfinite().all() for own in checkpoint.load_network(tmp_path / "network.pt").parameters())
+    assert Run(fresh(settings), scenes, settings, tmp_path).progress.step == 1
+
+
 def test_calibration_puts_68_percent_of_the_errors_within_one_sigma(network):
     sigmas = torch.linspace(0, 1, 101)[:, None] * torch.tensor([3, 0.5, 2])
     calibrate_uncertainty(network, ViewErrors(None, None, sigmas))
