@@ -63,6 +63,7 @@ def rectify(
     from wa_rectify.cli.live import run_until_stopped
     from wa_rectify.cli.offline import write_output
     from wa_rectify.intrinsics.estimate import estimate_intrinsics
+    from wa_rectify.intrinsics.field_of_view import estimate_message
     from wa_rectify.io.camera_address import CameraAddress
     from wa_rectify.io.files.access import file_and_name
     from wa_rectify.io.sinks.microphone import Cameras
@@ -88,8 +89,7 @@ def rectify(
             with working("Estimating the lens"):
                 samples = inputs.sampler.samples()
                 lens = estimate_intrinsics(samples.images[0], estimation, None, samples.pixel_aspects[0])
-            margin = f", give or take {lens.uncertainty.fov_deg:.0f}°" if lens.uncertainty else ""
-            say("Estimated a lens that sees {:.0f}°×{:.0f}°".format(*lens.fov_deg) + f"{margin}.")
+            say(estimate_message(lens, samples.images[0]))
         if lens.conversion:
             say(str(lens.conversion))
         if lens_path:

@@ -84,11 +84,22 @@ def _best_fit(grey: Array, is_round: bool) -> _Fit | None:
     boundaries = [_boundary(small > dark + 4 + share * (light - dark)) for share in (0.03, 0.08, 0.16, 0.3)]
     found = [_fit(boundary, size, is_round) for boundary in boundaries if len(boundary) >= 20]
     for fit in sorted(filter(None, found), key=lambda fit: -fit.support):
-        beyond = fit.circle.outside(size, 1.05, fit.pixel_aspect)
-        if beyond.mean() > 0.01 and np.quantile(small[beyond], 0.7) < dark + 4 + 0.1 * (light - dark):
+        if _is_dark_beyond(fit, (small - dark - 4) / (light - dark)):
             x, y = rescale(np.array([fit.circle.x, fit.circle.y]), np.divide(grey.shape[::-1], size)).tolist()
             return fit._replace(circle=ImageCircle(x, y, fit.circle.radius / scale))
     return None
+
+
+def _is_dark_beyond(fit: _Fit, brightness: Array) -> bool:
+    """Dark corners can outweigh a lit side, so the rim is checked apart. `brightness` is 1 for the scene."""
+    size = brightness.shape[1], brightness.shape[0]
+    near, beyond = (fit.circle.outside(size, share, fit.pixel_aspect) for share in (1.02, 1.05))
+    rim = near & ~beyond
+    return bool(
+        beyond.mean() > 0.01
+        and np.quantile(brightness[beyond], 0.7) < 0.1
+        and np.quantile(brightness[rim], 0.75) < 0.4
+    )
 
 
 def _boundary(lit: Array) -> Points:

@@ -7,6 +7,7 @@ from functools import cache
 
 from wa_rectify import InputError, Lens
 from wa_rectify.intrinsics.estimate import estimate_intrinsics
+from wa_rectify.intrinsics.field_of_view import estimate_message
 from wa_rectify.intrinsics.free_form import free_form_offsets
 from wa_rectify.intrinsics.lines import Lines
 from wa_rectify.intrinsics.predicted_lens import PredictedLens
@@ -80,7 +81,7 @@ class LensEstimator:
             self._estimate_due_s = time.monotonic() + _RETRY_S
             if network and not self._refresh_s:
                 network.rest()
-        self._health.ok("lens", "Estimated a lens that sees {:.0f}°×{:.0f}°.".format(*self._lens.fov_deg))
+        self._health.ok("lens", estimate_message(self._lens, samples.images[0]))
 
     def _refresh(self, seen: tuple[Lens, Capture]) -> None:
         lens, capture = seen

@@ -9,6 +9,7 @@ import numpy as np
 
 from wa_rectify.arrays import Image
 from wa_rectify.camera.rotations import to_yaw_pitch_roll
+from wa_rectify.intrinsics.field_of_view import fov_text
 from wa_rectify.io.files.image_file import to_jpeg
 from wa_stitch.calibration.calibrate import Calibration
 from wa_stitch.calibration.checks.quality import OverlapFit
@@ -85,12 +86,11 @@ def _overlap(calibration: Calibration, fit: OverlapFit) -> str:
 
 
 def _camera(camera: Camera, camera_input: CameraInput) -> str:
-    lens, sigma = camera.lens, camera.lens.uncertainty
+    lens = camera.lens
     facts = {
         "Frame": "{}×{}".format(*lens.size),
         "Lens": f"{lens.model}, {'given' if camera_input.given_lens else 'measured'}",
-        "Field of view": "{:.1f}°×{:.1f}°".format(*lens.fov_deg)
-        + (f" ±{sigma.fov_deg:.1f}°" if sigma else ""),
+        "Field of view": fov_text(lens, camera_input.images, decimals=1),
         "Focal length": f"{lens.fx:.1f} px",
         "Principal point": f"{lens.cx:.1f}, {lens.cy:.1f}",
         "Yaw, pitch, roll": "{:.1f}°, {:.1f}°, {:.1f}°".format(*to_yaw_pitch_roll(camera.rig_from_camera)),
