@@ -79,14 +79,14 @@ def uncertainty(
 
 
 def to_ros_lens(solution: Solution, indices: Array, size: tuple[int, int]) -> Lens:
-    """The solved lens as a ROS model, with its uncertainty. Insignificant distortion is set to zero."""
+    """The solved lens as a ROS model. Insignificant distortion is set to zero."""
     sigma = uncertainty(solution, indices, lambda values: from_vector(values[indices], size))
     lens = from_vector(solution.values[indices], size)
     negligible_px = min(max(2 * sigma.bend_px, 0.3), _NEGLIGIBLE_BEND * lens.half_diagonal)
     if abs(_fov_and_bend(lens)[1]) < negligible_px and lens.fov_deg < 130:
         fy = lens.focal * lens.pixel_aspect
-        return Lens(*size, "plumb_bob", lens.focal, fy, lens.cx, lens.cy, uncertainty=sigma)
-    return replace(lens.to_lens(), uncertainty=sigma)
+        return Lens(*size, "plumb_bob", lens.focal, fy, lens.cx, lens.cy)
+    return lens.to_lens()
 
 
 def _fov_and_bend(lens: AnyLens) -> Array:

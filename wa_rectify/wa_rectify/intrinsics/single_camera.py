@@ -18,10 +18,12 @@ from wa_rectify.intrinsics.vanishing_points import AXIS_PARAMETERS, VanishingPoi
 _CENTRE, _CENTRED_SIGMA = np.array([2, 3]), 0.005
 _MIN_MANHATTAN_LINES = 12
 _MIN_MANHATTAN_SCORE = 1.0
-_MANHATTAN_WEIGHT = 40
+_MANHATTAN_WEIGHT = 15
 _LINE_SCALE_PX = 0.06
-_SURE_CONTRAST = 2.0
-"""Vanishing points are fully trusted if their frame's score changes this much with the focal length."""
+_LINE_WEIGHT = 0.5
+"""With no overlaps to check them, edges that are not quite straight would overrule the prior."""
+_USEFUL_CONTRAST, _SURE_CONTRAST = 0.8, 2.0
+"""A frame whose score changes this much with the focal length counts fully, for the lens and its sigma."""
 
 
 def fit_lens(lines: Lines, lens_prior: LensPrior) -> Lens:
@@ -53,19 +55,22 @@ class _Problem:
     is_centred: bool = False
     lens_terms: int = lens_parameters.COUNT
     vanishing_points: VanishingPoints | None = None
+    contrast: float = 0.0
 
     def lens(self, values: Array) -> ParametricLens:
         return lens_parameters.from_vector(values[: self.lens_terms], self.lens_prior.size)
 
     def blocks(self, scale_px: float = _LINE_SCALE_PX) -> list[ResidualBlock]:
         indices = np.arange(self.lens_terms)
-        blocks = [*self.lens_prior.blocks(indices), self.lines.block(indices, self.lens, scale_px)]
+        lines = self.lines.block(indices, self.lens, scale_px)
+        blocks = [*self.lens_prior.blocks(indices), replace(lines, weight=_LINE_WEIGHT * lines.weight)]
         centred = prior_block(_CENTRE, lambda values: values[_CENTRE], np.full(2, _CENTRED_SIGMA), dof=1e6)
         return [*blocks, centred] if self.is_centred else blocks
 
     def solved(self, start: Array, is_cautious: bool = False) -> Solution:
+        share = (self.contrast / _SURE_CONTRAST) ** 2 if is_cautious else self.contrast / _USEFUL_CONTRAST
         points = self.vanishing_points
-        vanishing = points.blocks(self.lens, start, points.trust if is_cautious else 1) if points else []
+        vanishing = points.blocks(self.lens, start, min(share, 1)) if points else []
         return solve([*self.blocks(), *vanishing], start)
 
 
@@ -101,8 +106,7 @@ def _with_vanishing_points(problem: _Problem, solution: Solution) -> tuple[_Prob
         return problem, solution
     # Among so many candidates, branches and rocks find a frame too. But theirs fits every lens about as well.
     contrast = manhattan.score - min(fit.score for fit in fits)
-    trust = min((contrast / _SURE_CONTRAST) ** 2, 1)
-    problem = replace(problem, vanishing_points=VanishingPoints(manhattan, straight, trust))
+    problem = replace(problem, vanishing_points=VanishingPoints(manhattan, straight), contrast=contrast)
     for _ in range(2):
         solution = problem.solved(values)
         values = solution.values

@@ -52,8 +52,6 @@ def direction_sigmas(lines: Lines) -> Array:
 class VanishingPoints:
     manhattan: ManhattanFrame
     lines: Lines
-    trust: float
-    """How sure it is that the frame is real, from 0 to 1."""
 
     def blocks(self, lens_at: Callable[[Array], AnyLens], start: Array, share: float) -> list[ResidualBlock]:
         """Tie inlier lines to their axis, with this `share` of their weight.
