@@ -60,3 +60,15 @@ def test_symmetric_hatches_do_not_pass_for_a_mirrored_camera():
     left, right = frames(6, pair_of(40, 10))
     with pytest.raises(CalibrationError, match="mirror image"):
         check([left, cv2.flip(right, 1)])
+
+
+def test_a_mirrored_camera_is_named_though_part_of_the_scene_is_symmetric():
+    rows, columns = sphere_rays().shape[:2]
+    blots = np.random.default_rng(0).uniform(0, 255, (rows // 8, columns // 8)).astype(np.uint8)
+    scene = cv2.resize(blots, (columns, rows), interpolation=cv2.INTER_CUBIC)
+    band = slice(int(0.44 * rows), int(0.53 * rows))
+    scene[band, columns // 2 :] = scene[band, : columns // 2][:, ::-1]
+    left, right = (view_of(cv2.merge([scene] * 3), WIDE, rotation) for rotation in pair_of(30))
+    assert relative_error_deg(calibrate([left, right], lenses=[WIDE] * 2), pair_of(30)) < 0.1
+    with pytest.raises(CalibrationError, match="mirror image"):
+        calibrate([left, cv2.flip(right, 1)], lenses=[WIDE] * 2)

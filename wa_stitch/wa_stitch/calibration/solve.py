@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from wa_stitch.calibration.checks import refusals
 from wa_stitch.calibration.checks.degeneracy import require_not_parallel, require_observable_lenses
 from wa_stitch.calibration.checks.look_alikes import check_look_alikes
-from wa_stitch.calibration.checks.mirrors import require_not_mirrored
+from wa_stitch.calibration.checks.mirrors import require_no_better_mirrored, require_not_mirrored
 from wa_stitch.calibration.checks.quality import OverlapFit, measure_overlaps, require_fit
 from wa_stitch.calibration.drive.summary import DriveSummary
 from wa_stitch.calibration.finishing.cameras import make_cameras, with_alignment
@@ -44,6 +44,7 @@ def solve(
     matcher = feature_matcher(inputs)
     estimate, overlaps = _register(inputs, matcher)
     overlaps = without_skipping(overlaps, estimate)
+    require_no_better_mirrored(inputs, matcher, overlaps)
     verified = [overlap.matches for overlap in overlaps if overlap.is_verified]
     warnings = list(check_look_alikes(inputs, matcher, estimate, verified))
     require_not_parallel(inputs, estimate)
