@@ -36,7 +36,7 @@ class Losses(Settings):
     perceptual: float = Field(1, ge=0, description="Squared distance of VGG-16 relu3_3 features.")
     grid: float = Field(1, ge=0, description="Bends of the control grid.")
     flow: float = Field(1, ge=0, description="The flow module's error, and its hold on the control points.")
-    warp: float = Field(10, ge=0, description="Distance from the known warp.")
+    warp: float = Field(4, ge=0, description="Distance from the known warp.")
     lens: float = Field(24, ge=0, description="Error of the field of view and shrink, and their covariance.")
     down: float = Field(6, ge=0, description="Error of the way down, and of its uncertainty.")
     perspective: float = Field(15, ge=0, description="Error of each cell's elevation and upward direction.")

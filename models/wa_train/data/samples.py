@@ -128,12 +128,10 @@ def warped_sample(image: Image, mask: Array, warp: Array) -> Sample:
 
 def paper_sample(scenes: Scenes, rng: Generator) -> Sample:
     """Some have no black border, so that it cannot be the only cue."""
-    # Crops, turns and views of panoramas keep the network from learning the photographs by heart.
-    if scenes.photos and (not scenes.panoramas or rng.random() < 0.8):
-        photo = square(scenes.photos[rng.integers(len(scenes.photos))], rng.uniform(0.55, 1), rng.random(2))
+    if scenes.photos:
+        photo = square(scenes.photos[rng.integers(len(scenes.photos))], rng.uniform(0.7, 1), rng.random(2))
     else:
-        photo = random_photo(scenes.panorama_for(60, rng), rng)
-    photo = np.ascontiguousarray(np.rot90(photo, rng.choice(4, p=[0.55, 0.15, 0.15, 0.15])))
+        photo = random_photo(scenes.panoramas[rng.integers(len(scenes.panoramas))], rng)
     kind = rng.choice(KINDS)
     warp = random_warp(kind, rng)
     # With no border, little of an irregular warp can be seen.
