@@ -1,5 +1,6 @@
 """A rig that turns while one camera is late."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -12,6 +13,8 @@ from wa_rectify.io.sources.recordings import Recordings
 from wa_rectify.io.sources.samples import Clip
 from wa_stitch import Hints, calibrate
 from wa_stitch.calibration.calibrator import Calibrator
+from wa_stitch.calibration.drive.keyframes import Keyframes
+from wa_stitch.calibration.inputs import read_inputs
 from wa_stitch.calibration.rig_motion import FrameTimes
 from wa_stitch.options.stitching import CalibrationOptions
 
@@ -40,6 +43,17 @@ def test_the_delay_is_measured_and_kept_out_of_the_rig(tmp_path, late_s):
     assert relative_error_deg(result.rig, pair_of(YAW_DEG)) < 0.5
     assert list(result.time_offsets_s) == (pytest.approx([0, -late_s], abs=0.004) if late_s else [])
     assert not result.rig.warnings
+
+
+@pytest.mark.parametrize("focal_error", [-0.08, 0.08])
+def test_a_pan_through_a_wrong_lens_is_no_drive(focal_error):
+    times_s = np.arange(30) / 10
+    frames = filmed(uneven, times_s, 0)
+    inputs = read_inputs([own[0] for own in frames], None, [WIDE] * 2, None, Hints(), CalibrationOptions())
+    wrong = replace(WIDE, fx=WIDE.fx * (1 + focal_error), fy=WIDE.fy * (1 + focal_error))
+    keyframes = Keyframes(inputs, [wrong] * 2)
+    keyframes.gather(zip(*(zip(times_s, own, strict=True) for own in frames), strict=True), lambda _: True)
+    assert keyframes.progress.travelled <= 1 and keyframes.progress.turn_deg > 55
 
 
 def test_unrelated_clocks_are_not_taken_for_a_delay():

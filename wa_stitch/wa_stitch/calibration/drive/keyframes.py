@@ -28,6 +28,8 @@ _MIN_FLOW = 0.012
 _FEW_CORNERS, _LOST_CORNERS = 0.45, 0.3
 _TRACK_KEYFRAMES = 6
 _MIN_PARALLAX = 0.003
+_FALSE_PARALLAX = 0.15
+"""Through a lens that is 10% off, up to this share of a pure rotation looks like parallax."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,7 @@ def _progress(keyframes: Sequence[Sequence[Shot]]) -> Progress:
         return Progress()
     rotations = np.array([[shot.moved.rotation for shot in shots] for shots in keyframes])
     parallax = np.median([[shot.moved.parallax for shot in shots] for shots in keyframes], axis=1)
+    least = np.maximum(_MIN_PARALLAX, _FALSE_PARALLAX * np.median(np.linalg.norm(rotations, axis=2), axis=1))
     # Pairs of steps are taken together, so that sway cancels.
     angles = np.degrees(np.median(np.linalg.norm(rotations[1:] + rotations[:-1], axis=2), axis=1))
-    return Progress(0.0, int((parallax > _MIN_PARALLAX).sum()), float(angles[angles > 1].sum() / 2))
+    return Progress(0.0, int((parallax > least).sum()), float(angles[angles > 1].sum() / 2))
