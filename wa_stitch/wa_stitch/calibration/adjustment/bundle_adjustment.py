@@ -33,8 +33,12 @@ def bundle_adjust(
     hold_plane: bool = False,
     tracks: Tracks | None = None,
     min_noise_px: float = 0.0,
+    tie_lenses: bool = False,
 ) -> RigEstimate:
-    """`tracks` need an estimate with a motion. No overlap is taken to be more exact than `min_noise_px`."""
+    """`tracks` need an estimate with a motion. No overlap is taken to be more exact than `min_noise_px`.
+
+    With `tie_lenses`, the prior that similar lenses are one product does not give way as an outlier.
+    """
     is_constant = [camera.is_fixed for camera in inputs]
     # Fix the gauge: with no hinted rotations and no motion, the first camera is held constant.
     is_constant[0] |= inputs[0].hinted_rotation is None and not start.motion
@@ -44,7 +48,7 @@ def bundle_adjust(
     blocks: list[Block] = [
         *overlap_blocks(layout, start, overlaps, hold_plane, min_noise_px),
         *camera_blocks(layout, start, inputs),
-        *shared_intrinsics_blocks(layout, start, inputs),
+        *shared_intrinsics_blocks(layout, start, inputs, tie_lenses),
     ]
     tolerance = 0.025 * len(inputs)
     if tracks:

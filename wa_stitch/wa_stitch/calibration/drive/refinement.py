@@ -36,10 +36,13 @@ _NOT_FOLLOWED = (
 
 
 def rough_estimate(start: RigEstimate, corners: Tracks, inputs: Sequence[CameraInput]) -> RigEstimate:
-    """All but the heights and the ground."""
+    """All but the heights and the ground. Lenses are tied, or one could drift to a local minimum."""
     estimate, sampled, far = with_free_fisheyes(start), _sampled(corners), _far_matches(corners)
+    _require_enough(sampled, estimate)
     for noise_px in _ROUGH_NOISES_PX:
-        estimate = _adjusted(estimate, replace(sampled, noise_px=noise_px), inputs, far)
+        estimate = bundle_adjust(
+            estimate, far, inputs, tracks=replace(sampled, noise_px=noise_px), tie_lenses=True
+        )
     return estimate
 
 
