@@ -48,7 +48,7 @@ def camera_blocks(
 
 
 def shared_intrinsics_blocks(
-    layout: ParameterLayout, start: RigEstimate, inputs: Sequence[CameraInput], are_tied: bool = False
+    layout: ParameterLayout, start: RigEstimate, inputs: Sequence[CameraInput], tie_lenses: bool = False
 ) -> Iterator[ResidualBlock]:
     """Ties each lens to the last one before it that has the same size and a similar focal length."""
     radii = [camera.images.circle and camera.images.circle.radius for camera in inputs]
@@ -63,6 +63,6 @@ def shared_intrinsics_blocks(
             and abs(layout.start[other_indices[0]] - layout.start[indices[0]]) < _MAX_SHARED_LOG_FOCAL
         ]
         if similar and isinstance(lens, ParametricLens):
-            yield lens_parameters.shared_intrinsics_prior(similar[-1], indices, are_twins or are_tied)
+            yield lens_parameters.shared_intrinsics_prior(similar[-1], indices, are_twins or tie_lenses)
         elif similar:
             yield fisheye_terms.shared_curve_prior(similar[-1], indices)

@@ -29,7 +29,7 @@ _FEW_CORNERS, _LOST_CORNERS = 0.45, 0.3
 _TRACK_KEYFRAMES = 6
 _MIN_PARALLAX = 0.003
 _FALSE_PARALLAX = 0.15
-"""Through a lens that is 10% off, up to this share of a pure rotation looks like parallax."""
+"""Through a lens that is 10% off, about this share of a pure rotation looks like parallax."""
 
 
 @dataclass(frozen=True)

@@ -38,11 +38,8 @@ _NOT_FOLLOWED = (
 def rough_estimate(start: RigEstimate, corners: Tracks, inputs: Sequence[CameraInput]) -> RigEstimate:
     """All but the heights and the ground. Lenses are tied, or one could drift to a local minimum."""
     estimate, sampled, far = with_free_fisheyes(start), _sampled(corners), _far_matches(corners)
-    _require_enough(sampled, estimate)
     for noise_px in _ROUGH_NOISES_PX:
-        estimate = bundle_adjust(
-            estimate, far, inputs, tracks=replace(sampled, noise_px=noise_px), tie_lenses=True
-        )
+        estimate = _adjusted(estimate, replace(sampled, noise_px=noise_px), inputs, far, tie_lenses=True)
     return estimate
 
 
@@ -127,10 +124,14 @@ def _reweighted(estimate: RigEstimate, tracks: Tracks) -> Tracks:
 
 
 def _adjusted(
-    estimate: RigEstimate, tracks: Tracks, inputs: Sequence[CameraInput], overlaps: Sequence[Matches] = ()
+    estimate: RigEstimate,
+    tracks: Tracks,
+    inputs: Sequence[CameraInput],
+    overlaps: Sequence[Matches] = (),
+    tie_lenses: bool = False,
 ) -> RigEstimate:
     _require_enough(tracks, estimate)
-    return bundle_adjust(estimate, overlaps, inputs, tracks=tracks)
+    return bundle_adjust(estimate, overlaps, inputs, tracks=tracks, tie_lenses=tie_lenses)
 
 
 def _require_enough(tracks: Tracks, estimate: RigEstimate) -> None:
